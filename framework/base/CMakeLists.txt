@@ -1,0 +1,4 @@
+deepwell_layer(base
+  SOURCES files.cpp log.cpp random.cpp threads.cpp
+  PUBLIC fmt::fmt
+  PRIVATE Threads::Threads)
