@@ -1,0 +1,40 @@
+#!/usr/bin/env bash
+# Runs every formatter and static analyser over the tracked files, and fails if any of them objects.
+set -euo pipefail
+
+root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
+source "$root/scripts/setup.sh"
+cd "$root"
+
+locked install_environment "$root/.ci/environment.yml" "$cache/lint"
+locked configure "$root/build" # Brings compile_commands.json up to date.
+PATH=$cache/lint/bin:$PATH
+
+failed=()
+
+# check NAME COMMAND...
+check() {
+  say "$1"
+  "${@:2}" || failed+=("$1")
+}
+
+# on_files PATTERN... -- COMMAND...
+on_files() {
+  local patterns=()
+  while [[ $1 != -- ]]; do
+    patterns+=("$1")
+    shift
+  done
+  git ls-files -z -- "${patterns[@]}" | xargs -0 --no-run-if-empty "${@:2}"
+}
+
+check clang-format on_files '*.cpp' '*.h' -- clang-format --dry-run -Werror
+check shellcheck on_files run .ci/run '*.sh' -- shellcheck --external-sources
+check 'ruff check' on_files '*.py' -- ruff check --quiet
+check 'ruff format' on_files '*.py' -- ruff format --check --quiet
+check mypy on_files '*.py' ':!tests/' -- mypy
+# GCC finds the environment's headers by itself, so the compile commands do not name them.
+check clang-tidy run-clang-tidy -p build -j "$jobs" -quiet -hide-progress \
+  -extra-arg="-isystem$prefix/include" -extra-arg=-Wno-error '\.cpp$'
+
+if ((${#failed[@]})); then fail "failed: ${failed[*]}"; fi
