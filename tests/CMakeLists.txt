@@ -17,3 +17,4 @@ endfunction()
 
 add_subdirectory(atoms)
 add_subdirectory(datasets)
+add_subdirectory(setup)
