@@ -102,13 +102,13 @@ std::span<const ImageGrid::Run> ImageGrid::runs_near(const Vector3& centre, Runs
 
   const auto [x, y, z] = grid_coordinates(centre);
   for (auto row = clamped(0, bin_of(x) - 1); row <= clamped(0, bin_of(x) + 1); ++row) {
-    for (auto file = clamped(1, bin_of(y) - 1); file <= clamped(1, bin_of(y) + 1); ++file) {
+    for (auto column = clamped(1, bin_of(y) - 1); column <= clamped(1, bin_of(y) + 1); ++column) {
       // The sphere has radius 1 here, and is tallest at the point of the column nearest its middle.
-      const double room = 1 - gap(x, row) * gap(x, row) - gap(y, file) * gap(y, file);
+      const double room = 1 - gap(x, row) * gap(x, row) - gap(y, column) * gap(y, column);
       if (room < 0) continue;
       const double half_height = kBinsPerCutoff * std::sqrt(room);
       const std::int64_t bottom = bin_of(z - half_height);
-      const std::int64_t begin = slot(row, file, bottom);
+      const std::int64_t begin = slot(row, column, bottom);
       const std::int64_t end = begin + clamped(2, bin_of(z + half_height)) - bottom + 1;
       add(begin, std::min(end, slot_count_));
       if (end > slot_count_) add(0, end - slot_count_);

@@ -30,19 +30,21 @@ bool shorten(std::span<Vector3d> basis) {
     }
     if (basis[current].norm() < kMinPeriod) return false;
 
-    // The vector moves forward if it would be less high there than its predecessor is.
-    Vector3d height = basis[current];
-    std::size_t place = 0;
-    for (; place < current; ++place) {
-      const bool lower = height.squaredNorm() < kWorthSwapping * heights[place].squaredNorm();
-      if (place + 1 == current && lower) break;
-      height -= share(place) * heights[place];
+    Vector3d& height = heights[current];
+    height = basis[current];
+    for (std::size_t earlier = 0; earlier < current; ++earlier) {
+      height -= share(earlier) * heights[earlier];
     }
-    if (place < current) {
-      std::swap(basis[place], basis[current]);
-      current = place;
+    // The vector takes the place before it if it would be less high there than the one that is.
+    const auto lower_at = [&](std::size_t place) {
+      return (height + share(place) * heights[place]).norm() <
+             kWorthSwapping * heights[place].norm();
+    };
+    if (current > 0 && lower_at(current - 1)) {
+      std::swap(basis[current - 1], basis[current]);
+      --current;
     } else {
-      heights[current++] = height;
+      ++current;
     }
   }
   return true;

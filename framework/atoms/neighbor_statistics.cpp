@@ -48,6 +48,7 @@ NeighborStatistics survey(std::span<const Frame* const> frames, int type_count, 
       neighbors.clear();
       search.find(centre, neighbors);
       of_atom.max_total = std::ssize(neighbors);
+      of_atom.min_distance = extremes.min_distance;
       std::ranges::fill(of_atom.max_by_type, 0);
       for (const Neighbor& neighbor : neighbors) {
         of_atom.min_distance = std::min(of_atom.min_distance, neighbor.distance);

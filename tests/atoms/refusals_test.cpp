@@ -34,6 +34,19 @@ TEST_CASE("A degenerate periodic cell is refused") {
   check_refused(frame_of({{0, 0, 0}}, periodic_cell({5, 0, 0}, {0, 5, 0}, third)), "zero or flat");
 }
 
+TEST_CASE("Three cell vectors in any one plane are refused") {
+  Rng rng(1);
+  for (int trial = 0; trial < 200; ++trial) {
+    const double slope_x = rng.normal(), slope_y = rng.normal();
+    const auto in_plane = [&] {
+      const double x = 10 * rng.normal(), y = 10 * rng.normal();
+      return Vector3{x, y, slope_x * x + slope_y * y};
+    };
+    check_refused(frame_of({{0, 0, 0}}, {{in_plane(), in_plane(), in_plane()}, {true, true, true}}),
+                  "zero or flat");
+  }
+}
+
 TEST_CASE("A periodic cell of zeros is refused") {
   check_refused(frame_of({{0, 0, 0}}, cube(0)), "zero or flat");
 }
