@@ -1,0 +1,11 @@
+#pragma once
+
+#include "deepwell/atoms/frame.h"
+
+namespace deepwell::datasets {
+
+/// Throws, naming the frame, unless it has atoms, only finite numbers, and a lattice vector along
+/// each periodic direction.
+void check_frame(const Frame& frame);
+
+}  // namespace deepwell::datasets

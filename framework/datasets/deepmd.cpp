@@ -1,0 +1,194 @@
+#include "deepwell/datasets/deepmd.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <optional>
+#include <utility>
+
+#include "deepwell/base/error.h"
+#include "deepwell/datasets/checks.h"
+
+namespace deepwell::datasets {
+namespace {
+
+constexpr double kPadding = -1;  // The type of an atom that only fills a slot.
+
+/// What the sets of a system have in common.
+struct Layout {
+  std::vector<double> types;  // [slot]. A mixed-type system has placeholders here.
+  std::int64_t type_count = 0;
+  bool periodic = true;
+  bool mixed = false;
+
+  std::int64_t slots() const { return std::ssize(types); }
+};
+
+/// Equally long runs of numbers, one for each frame.
+struct Rows {
+  std::vector<double> values;  // [frame, width]
+  std::int64_t width = 1;
+
+  std::int64_t count() const { return std::ssize(values) / width; }
+  std::span<const double> operator[](std::int64_t frame) const {
+    return std::span(values).subspan(frame * width, width);
+  }
+};
+
+/// One batch of frames: the .npy arrays of a set.*, or the .raw tables beside type.raw.
+class Set {
+ public:
+  Set(const Store& store, std::string suffix, const Layout& layout)
+      : store_(store), suffix_(std::move(suffix)), layout_(layout) {}
+
+  void append_to(std::vector<Frame>& frames, std::span<const Field> fields) {
+    const Rows coordinates = read({"coord", 3, true});
+    frame_count_ = coordinates.count();
+    types_ = layout_.mixed ? read({"real_atom_types", 1, true}) : Rows{};
+    frames.resize(frames.size() + coordinates.count());
+    const auto added = std::span(frames).last(coordinates.count());
+
+    for (std::int64_t index = 0; Frame& frame : added) {
+      frame.origin = fmt::format("{}, frame {}", store_.path(), index);
+      within(frame.origin, [&] { place_atoms(frame, types_of(index), coordinates[index]); });
+      ++index;
+    }
+    if (layout_.periodic) read_cells(added);
+    for (const Field& field : fields) {
+      if (store_.contains(field.name + suffix_)) read_field(field, added);
+    }
+    std::ranges::for_each(added, check_frame);
+  }
+
+ private:
+  Rows read(const Field& field) const {
+    const std::string name = field.name + suffix_;
+    if (!store_.contains(name)) throw Error("{}: {} is missing", store_.path(), name);
+    auto [shape, values] = store_.numbers(name);
+    if (values.empty()) throw Error("{}: {} is empty", store_.path(), name);
+    const std::int64_t width = field.width * (field.per_atom ? layout_.slots() : 1);
+    const std::int64_t frames = frame_count_.value_or(std::ssize(values) / width);
+    if (std::ssize(values) != frames * width || !in_frame_order(shape, field, frames)) {
+      throw Error("{}: {} has shape ({}), but with {} atoms it should be ({}, {})", store_.path(),
+                  name, fmt::join(shape, ", "), layout_.slots(),
+                  frame_count_ ? fmt::to_string(frames) : "frames", width);
+    }
+    return {std::move(values), width};
+  }
+
+  /// The right total is not enough: a transposed array has it too, and so may coordinates for
+  /// another number of atoms.
+  bool in_frame_order(const std::vector<std::int64_t>& shape, const Field& field,
+                      std::int64_t frames) const {
+    if (shape.size() < 2 || shape[0] == frames) return true;
+    const auto long_axes = std::ranges::count_if(shape, [](auto extent) { return extent > 1; });
+    if (frame_count_ && long_axes == 1) return true;  // One row or one column.
+    if (!field.per_atom) return frames == 1;          // A lone 3 x 3 matrix.
+    return shape[0] == frames * layout_.slots();
+  }
+
+  /// [slot]
+  std::span<const double> types_of(std::int64_t frame) const {
+    return layout_.mixed ? types_[frame] : layout_.types;
+  }
+
+  void place_atoms(Frame& frame, std::span<const double> types,
+                   std::span<const double> coordinates) const {
+    const auto atoms = std::ssize(types) - std::ranges::count(types, kPadding);
+    frame.types.reserve(atoms);
+    frame.positions.reserve(atoms);
+    for (std::size_t slot = 0; slot < types.size(); ++slot) {
+      const double type = types[slot];
+      if (layout_.mixed && type == kPadding) continue;
+      if (type != std::floor(type) || type < 0 || type >= static_cast<double>(layout_.type_count)) {
+        throw Error("{} gives atom {} the type {}, which is not a whole number from 0 to {}",
+                    layout_.mixed ? "real_atom_types" + suffix_ : "type.raw", slot, type,
+                    layout_.type_count - 1);
+      }
+      frame.types.push_back(static_cast<std::int32_t>(type));
+      std::ranges::copy(coordinates.subspan(3 * slot, 3), frame.positions.emplace_back().begin());
+    }
+  }
+
+  void read_cells(std::span<Frame> frames) const {
+    if (!store_.contains("box" + suffix_)) {
+      throw Error("{}: box{} is missing, and the system has no nopbc file", store_.path(), suffix_);
+    }
+    const Rows boxes = read({"box", 9});
+    for (std::int64_t index = 0; index < boxes.count(); ++index) {
+      Cell& cell = frames[index].cell;
+      cell.periodic = {true, true, true};
+      for (int entry = 0; entry < 9; ++entry) {
+        cell.vectors[entry / 3][entry % 3] = boxes[index][entry];
+      }
+    }
+  }
+
+  void read_field(const Field& field, std::span<Frame> frames) const {
+    const Rows rows = read(field);
+    for (std::int64_t index = 0; index < rows.count(); ++index) {
+      const auto row = rows[index];
+      const auto types = types_of(index);
+      std::vector<double> values;
+      values.reserve(field.width * (field.per_atom ? frames[index].size() : 1));
+      for (std::int64_t entry = 0; entry < rows.width; ++entry) {
+        if (!field.per_atom || types[entry / field.width] != kPadding) values.push_back(row[entry]);
+      }
+      frames[index].fields[field.name] = std::move(values);
+    }
+  }
+
+  const Store& store_;
+  std::string suffix_;
+  const Layout& layout_;
+  std::optional<std::int64_t> frame_count_;  // The coordinates decide it.
+  Rows types_;                               // [frame, slot], if the system is of mixed type.
+};
+
+std::vector<std::string> set_names(const Store& store) {
+  std::vector<std::string> names;
+  for (const auto& entry : store.entries()) {
+    if (entry.is_store && entry.name.starts_with("set.")) names.push_back(entry.name);
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+}  // namespace
+
+bool is_deepmd_system(const Store& store) { return store.contains("type.raw"); }
+
+System read_deepmd_system(const Store& store, std::span<const Field> fields) {
+  System system{.name = store.path()};
+  if (store.contains("type_map.raw")) {
+    system.type_map = store.words("type_map.raw");
+    if (system.type_map.empty()) throw Error("{}: type_map.raw is empty", system.name);
+  }
+  Layout layout{.types = store.numbers("type.raw").values,
+                .type_count = system.type_map.empty() ? std::numeric_limits<std::int32_t>::max()
+                                                      : std::ssize(system.type_map),
+                .periodic = !store.contains("nopbc")};
+  if (layout.types.empty()) throw Error("{}: type.raw is empty", system.name);
+
+  const std::vector<std::string> sets = set_names(store);
+  if (sets.empty()) {
+    if (!store.contains("coord.raw")) {
+      throw Error("{}: there is a type.raw, but neither set.* nor coord.raw", system.name);
+    }
+    layout.mixed = store.contains("real_atom_types.raw");
+    Set(store, ".raw", layout).append_to(system.frames, fields);
+  } else {
+    // If one set has its own types then all need them, since type.raw means nothing.
+    layout.mixed = std::ranges::any_of(sets, [&](const std::string& name) {
+      return store.open(name)->contains("real_atom_types.npy");
+    });
+    for (const std::string& name : sets) {
+      Set(*store.open(name), ".npy", layout).append_to(system.frames, fields);
+    }
+  }
+  return system;
+}
+
+}  // namespace deepwell::datasets

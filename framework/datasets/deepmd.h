@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "deepwell/atoms/frame.h"
+#include "deepwell/datasets/store.h"
+
+namespace deepwell::datasets {
+
+bool is_deepmd_system(const Store& store);
+
+/// Reads the set.* below `store` or, if there are none, its .raw tables.
+System read_deepmd_system(const Store& store, std::span<const Field> fields);
+
+}  // namespace deepwell::datasets

@@ -1,0 +1,93 @@
+#include <utility>
+
+#include "deepwell/base/error.h"
+#include "deepwell/base/log.h"
+#include "deepwell/datasets/npy.h"
+#include "deepwell/datasets/store.h"
+#include "deepwell/datasets/text.h"
+
+namespace deepwell::datasets {
+namespace {
+
+namespace fs = std::filesystem;
+
+Words words_before_comment(std::string_view line) { return split(line.substr(0, line.find('#'))); }
+
+/// [line, column], as numpy.savetxt writes it.
+NumericArray parse_table(std::string_view text) {
+  std::vector<double> values;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  Lines lines(text);
+  while (const auto line = lines.next()) {
+    const Words words = words_before_comment(*line);
+    if (words.empty()) continue;
+    if (rows++ == 0) columns = std::ssize(words);
+    within(fmt::format("line {}", lines.number()), [&] {
+      for (const auto word : words) values.push_back(parse_number(word));
+      if (std::ssize(words) != columns) {
+        throw Error("there are {} numbers, but {} in the lines above", words.size(), columns);
+      }
+    });
+  }
+  return {{rows, columns}, std::move(values)};
+}
+
+class Folder final : public Store {
+ public:
+  explicit Folder(Path path) : path_(std::move(path)) {}
+
+  std::string path() const override { return path_.string(); }
+  std::string identity() const override { return fs::canonical(path_).string(); }
+
+  std::vector<Entry> entries() const override {
+    std::error_code status;
+    const fs::directory_iterator listing(path_, status);
+    if (status) throw Error("cannot read {}: {}", path(), status.message());
+    std::vector<Entry> entries;
+    for (const auto& entry : listing) {
+      std::string name = entry.path().filename().string();
+      if (name.starts_with('.')) continue;  // Editors and archivers hide their copies so.
+      const bool is_folder = entry.is_directory(status);
+      if (status) log::warning("cannot follow {}: {}", entry.path().string(), status.message());
+      entries.push_back({std::move(name), is_folder});
+    }
+    return entries;
+  }
+
+  // A broken link counts, so that it is an error to read and not a missing label.
+  bool contains(const std::string& name) const override {
+    return fs::exists(fs::symlink_status(path_ / name));
+  }
+
+  std::unique_ptr<Store> open(const std::string& name) const override {
+    return open_folder(path_ / name);
+  }
+
+  NumericArray numbers(const std::string& name) const override {
+    const Path file = path_ / name;
+    const bool binary = name.ends_with(".npy");
+    const std::string content = binary ? read_file(file) : read_text(file);
+    return within(file.string(),
+                  [&] { return binary ? parse_npy(content) : parse_table(content); });
+  }
+
+  std::vector<std::string> words(const std::string& name) const override {
+    const std::string text = read_text(path_ / name);
+    std::vector<std::string> words;
+    Lines lines(text);
+    while (const auto line = lines.next()) {
+      for (const auto word : words_before_comment(*line)) words.emplace_back(word);
+    }
+    return words;
+  }
+
+ private:
+  Path path_;
+};
+
+}  // namespace
+
+std::unique_ptr<Store> open_folder(const Path& folder) { return std::make_unique<Folder>(folder); }
+
+}  // namespace deepwell::datasets

@@ -1,0 +1,139 @@
+#include "deepwell/datasets/systems.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "deepwell/base/error.h"
+#include "deepwell/base/function_ref.h"
+#include "deepwell/datasets/deepmd.h"
+#include "deepwell/datasets/text.h"
+#include "deepwell/datasets/xyz.h"
+
+namespace deepwell {
+namespace {
+
+namespace fs = std::filesystem;
+using datasets::Store;
+
+/// Visits `root` and the stores below it, in the order of their paths. One that several links lead
+/// to is visited once, which also ends loops.
+void walk(std::unique_ptr<Store> root, FunctionRef<void(const Store&)> visit) {
+  std::map<std::string, std::unique_ptr<Store>> pending;
+  std::set<std::string> seen;
+  const auto add = [&](std::unique_ptr<Store> store) { pending[store->path()].swap(store); };
+  add(std::move(root));
+  while (!pending.empty()) {
+    const auto store = std::move(pending.extract(pending.begin()).mapped());
+    if (!seen.insert(store->identity()).second) continue;
+    visit(*store);
+    for (const auto& entry : store->entries()) {
+      if (entry.is_store) add(store->open(entry.name));
+    }
+  }
+}
+
+std::vector<System> read_deepmd_systems(std::unique_ptr<Store> root,
+                                        std::span<const Field> fields) {
+  std::vector<System> systems;
+  walk(std::move(root), [&](const Store& store) {
+    if (is_deepmd_system(store)) systems.push_back(read_deepmd_system(store, fields));
+  });
+  return systems;
+}
+
+System read_xyz(const std::string& file, std::span<const Field> fields) {
+  return parse_xyz(read_text(file), file, fields);
+}
+
+std::vector<System> read_xyz_systems(const Path& root, std::span<const Field> fields) {
+  std::vector<System> systems;
+  walk(datasets::open_folder(root), [&](const Store& folder) {
+    for (const auto& entry : folder.entries()) {
+      const Path file = Path(folder.path()) / entry.name;
+      const std::string suffix = file.extension().string();
+      if (!entry.is_store &&
+          (datasets::same_word(suffix, ".xyz") || datasets::same_word(suffix, ".extxyz"))) {
+        systems.push_back(read_xyz(file.string(), fields));
+      }
+    }
+  });
+  std::ranges::sort(systems, {}, &System::name);
+  return systems;
+}
+
+bool is_hdf5(const Path& file) {
+  constexpr std::string_view kSignature = "\x89HDF\r\n\x1a\n";
+  return read_file(file, kSignature.size()) == kSignature;
+}
+
+/// "file.hdf5#/group" as file and group. A '#' that follows no file is part of a name.
+std::pair<std::string, std::string> split_location(std::string location) {
+  while (location.size() > 1 && location.ends_with('/')) location.pop_back();
+  if (fs::exists(location)) return {location, ""};
+  for (auto mark = location.find('#'); mark != std::string::npos;
+       mark = location.find('#', mark + 1)) {
+    if (!fs::is_regular_file(location.substr(0, mark))) continue;
+    const auto group = std::min(location.find_first_not_of('/', mark + 1), location.size());
+    return {location.substr(0, mark), location.substr(group)};
+  }
+  throw Error("{}: there is no such file or folder", location);
+}
+
+}  // namespace
+
+std::vector<System> read_systems(const std::string& location, std::span<const Field> fields) {
+  const auto [path, group] = split_location(location);
+  std::vector<System> systems;
+  if (fs::is_directory(path)) {
+    systems = read_deepmd_systems(datasets::open_folder(path), fields);
+    if (systems.empty()) systems = read_xyz_systems(path, fields);
+  } else if (is_hdf5(path) || !group.empty()) {
+    systems = read_deepmd_systems(datasets::open_hdf5(path, group), fields);
+  } else {
+    systems.push_back(read_xyz(path, fields));
+  }
+  if (systems.empty()) {
+    throw Error("{}: there is no system here: no type.raw and no XYZ file at any depth", location);
+  }
+  return systems;
+}
+
+std::vector<std::string> joint_type_map(std::span<const System> systems) {
+  std::vector<std::string> joint;
+  std::set<std::string_view> seen;
+  for (const System& system : systems) {
+    for (const std::string& element : system.type_map) {
+      if (seen.insert(element).second) joint.push_back(element);
+    }
+  }
+  return joint;
+}
+
+void apply_type_map(System& system, const std::vector<std::string>& type_map) {
+  const bool named = !system.type_map.empty();
+  std::vector<std::int32_t> renumbered;  // By old type. An unknown element lands past the end.
+  renumbered.reserve(system.type_map.size());
+  for (const std::string& element : system.type_map) {
+    renumbered.push_back(
+        static_cast<std::int32_t>(std::ranges::find(type_map, element) - type_map.begin()));
+  }
+  for (Frame& frame : system.frames) {
+    for (std::int32_t& type : frame.types) {
+      const std::int32_t new_type = named ? renumbered.at(type) : type;
+      if (new_type >= std::ssize(type_map)) {
+        throw Error("{}: {} is not in the type map [{}]", frame.origin,
+                    named ? "element " + datasets::excerpt(system.type_map[type])
+                          : fmt::format("type {}", type),
+                    fmt::join(type_map, ", "));
+      }
+      type = new_type;
+    }
+  }
+  system.type_map = type_map;
+}
+
+}  // namespace deepwell

@@ -1,0 +1,70 @@
+#include "deepwell/datasets/text.h"
+
+#include <fast_float/fast_float.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "deepwell/base/error.h"
+
+namespace deepwell::datasets {
+
+std::optional<std::string_view> Lines::next() {
+  if (rest_.empty()) return std::nullopt;
+  const std::string_view line(
+      rest_.begin(), std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; }));
+  rest_.remove_prefix(line.size());
+  if (rest_.starts_with('\r')) rest_.remove_prefix(1);
+  if (rest_.starts_with('\n')) rest_.remove_prefix(1);
+  ++number_;
+  return line;
+}
+
+std::optional<std::string_view> Lines::next_filled() {
+  while (const auto line = next()) {
+    if (line->find_first_not_of(kBlanks) != std::string_view::npos) return line;
+  }
+  return std::nullopt;
+}
+
+Words split(std::string_view text, std::string_view separators) {
+  Words words;
+  for (auto begin = text.find_first_not_of(separators); begin != std::string_view::npos;) {
+    const auto end = text.find_first_of(separators, begin);
+    words.push_back(text.substr(begin, end - begin));
+    begin = text.find_first_not_of(separators, end);
+  }
+  return words;
+}
+
+bool same_word(std::string_view left, std::string_view right) {
+  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
+  return std::ranges::equal(left, right, {}, lower, lower);
+}
+
+std::string excerpt(std::string_view text) { return fmt::format("{:?}", text.substr(0, 60)); }
+
+double parse_number(std::string_view word) {
+  using fast_float::chars_format;
+  const char* end = word.data() + word.size();
+  // The status is not consulted, as it also objects to a number so small that it rounds to zero.
+  double value = std::numeric_limits<double>::quiet_NaN();
+  const auto parsed =
+      fast_float::from_chars(std::to_address(word.begin()), end, value,
+                             chars_format::fortran | chars_format::allow_leading_plus);
+  if (parsed.ptr != end || !std::isfinite(value)) {
+    throw Error("{} is not a finite number", excerpt(word));
+  }
+  return value;
+}
+
+std::int64_t parse_count(std::string_view word) {
+  const char* end = word.data() + word.size();
+  std::int64_t count = 0;
+  const auto parsed = fast_float::from_chars(std::to_address(word.begin()), end, count);
+  if (!parsed || parsed.ptr != end || count < 0) throw Error("{} is not a count", excerpt(word));
+  return count;
+}
+
+}  // namespace deepwell::datasets

@@ -1,0 +1,213 @@
+#include "deepwell/datasets/xyz.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <map>
+#include <utility>
+
+#include "deepwell/base/error.h"
+#include "deepwell/datasets/checks.h"
+#include "deepwell/datasets/elements.h"
+#include "deepwell/datasets/xyz_labels.h"
+
+namespace deepwell {
+namespace datasets {
+namespace {
+
+constexpr std::int64_t kMaxColumns = 1'000'000;
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::any_of(choices, [&](auto choice) { return same_word(word, choice); });
+}
+
+bool parse_flag(std::string_view word) {
+  if (is_one_of(word, {"T", "True", "1"})) return true;
+  if (is_one_of(word, {"F", "False", "0"})) return false;
+  throw Error("pbc: {} is neither T nor F", excerpt(word));
+}
+
+/// A Lattice makes the cell periodic, unless pbc says otherwise.
+Cell read_cell(const XyzComment& comment) {
+  Cell cell;
+  const auto lattice = comment.find("Lattice");
+  if (lattice) {
+    const auto values = read_numbers(lattice->key, lattice->items(), 9).values;
+    for (int entry = 0; entry < 9; ++entry) cell.vectors[entry / 3][entry % 3] = values[entry];
+    cell.periodic = {true, true, true};
+  }
+  if (const auto pbc = comment.find("pbc")) {
+    const Words flags = pbc->items();
+    if (flags.size() != 1 && flags.size() != 3)
+      throw Error("pbc has {} flags, not 3", flags.size());
+    for (int axis = 0; axis < 3; ++axis)
+      cell.periodic[axis] = parse_flag(flags[axis % flags.size()]);
+  }
+  if (cell.any_periodic() && !lattice) throw Error("pbc is periodic, but there is no Lattice");
+  return cell;
+}
+
+/// Adjacent words on each atom's line.
+struct Column {
+  std::string_view name;
+  std::int64_t first = 0, width = 1;
+
+  Reading read(const Words& line, std::int64_t expected_width) const {
+    return read_numbers(name, std::span(line).subspan(first, width), expected_width);
+  }
+};
+
+/// The meaning of the words on each atom's line.
+struct Columns {
+  std::vector<Column> all;
+  Column element, position;
+  bool by_atomic_number = false;
+  bool declared = false;  // Plain XYZ declares no columns, and may have any after the position.
+
+  std::int64_t width() const { return all.empty() ? 0 : all.back().first + all.back().width; }
+
+  const Column* find(std::initializer_list<std::string_view> names) const {
+    const auto found = std::ranges::find_if(
+        all, [&](const Column& column) { return is_one_of(column.name, names); });
+    return found == all.end() ? nullptr : &*found;
+  }
+};
+
+Columns read_columns(const XyzComment& comment) {
+  const auto properties = comment.find("Properties");
+  const Words parts = split(properties ? properties->value : "species:S:1:pos:R:3", ": \t");
+  if (parts.size() % 3 != 0) throw Error("Properties is not a list of name:type:count");
+  Columns columns{.declared = properties.has_value()};
+  for (std::size_t part = 0; part < parts.size(); part += 3) {
+    const auto width = within("Properties", [&] { return parse_count(parts[part + 2]); });
+    if (width == 0 || width > kMaxColumns) {
+      throw Error("Properties gives {} {} columns", excerpt(parts[part]), width);
+    }
+    columns.all.push_back({parts[part], columns.width(), width});
+  }
+
+  const Column* species = columns.find({"species", "symbols", "element"});
+  const Column* element = species != nullptr ? species : columns.find({"Z", "numbers"});
+  const Column* position = columns.find({"pos", "positions"});
+  if (element == nullptr) throw Error("Properties has neither species nor Z");
+  if (position == nullptr) throw Error("Properties has no pos");
+  columns.element = *element;
+  columns.position = *position;
+  columns.by_atomic_number = species == nullptr;
+  return columns;
+}
+
+/// A per-atom field, and the columns that spell its name.
+struct AtomLabel {
+  const Field* field;
+  std::vector<Column> columns;
+  std::vector<double> values;  // [atom, width]
+
+  void append(const Words& line) {
+    std::optional<Reading> reading;
+    for (const Column& column : columns) merge(reading, column.read(line, field->width));
+    values.insert(values.end(), reading->values.begin(), reading->values.end());
+  }
+};
+
+class XyzReader {
+ public:
+  XyzReader(std::string_view text, const std::string& name, std::span<const Field> fields)
+      : lines_(text), fields_(fields), system_{.name = name} {}
+
+  System read() && {
+    while (const auto count_line = lines_.next_filled()) {
+      Frame frame{.origin = fmt::format("{}, frame {}", system_.name, system_.frames.size())};
+      try {
+        read_frame(*count_line, frame);
+      } catch (const Error& error) {
+        throw Error("{}, line {}: {}", frame.origin, lines_.number(), error.what());
+      }
+      check_frame(frame);
+      system_.frames.push_back(std::move(frame));
+    }
+    if (system_.frames.empty()) throw Error("{}: there are no frames", system_.name);
+    return std::move(system_);
+  }
+
+ private:
+  void read_frame(std::string_view count_line, Frame& frame) {
+    const Words count = split(count_line);
+    if (count.size() != 1 || count[0].find_first_not_of("0123456789") != std::string_view::npos) {
+      throw Error("an XYZ frame starts with its number of atoms, not with {}", excerpt(count_line));
+    }
+    const std::int64_t atoms = parse_count(count[0]);
+    if (atoms == 0) throw Error("there are no atoms");
+
+    const auto comment_line = lines_.next();
+    if (!comment_line) throw Error("the file is cut off after the number of atoms");
+    const XyzComment comment(*comment_line);
+    frame.cell = read_cell(comment);
+    for (const Field& field : fields_) {
+      if (field.per_atom) continue;
+      if (auto label = read_label(comment, field, frame.cell)) {
+        frame.fields[field.name] = std::move(label->values);
+      }
+    }
+    read_atoms(atoms, read_columns(comment), frame);
+  }
+
+  std::vector<AtomLabel> labels_among(const Columns& columns) const {
+    std::vector<AtomLabel> labels;
+    for (const Field& field : fields_) {
+      AtomLabel label{&field};
+      for (const Column& column : columns.all) {
+        if (field.per_atom && spells(column.name, field.name)) label.columns.push_back(column);
+      }
+      if (!label.columns.empty()) labels.push_back(std::move(label));
+    }
+    return labels;
+  }
+
+  /// The count may be absurd, so the vectors grow with the lines that are really there.
+  void read_atoms(std::int64_t atoms, const Columns& columns, Frame& frame) {
+    std::vector<AtomLabel> labels = labels_among(columns);
+    while (frame.size() < atoms) {
+      const auto line = lines_.next_filled();
+      if (!line) throw Error("the file is cut off after {} of {} atoms", frame.size(), atoms);
+      const Words words = split(*line);
+      if (columns.declared ? std::ssize(words) != columns.width()
+                           : std::ssize(words) < columns.width()) {
+        throw Error("atom {} of {} has {} columns, not {}: {}", frame.size(), atoms, words.size(),
+                    columns.width(), excerpt(*line));
+      }
+      const std::string_view element = words[columns.element.first];
+      frame.types.push_back(
+          type_of(columns.by_atomic_number ? element_symbol(parse_count(element)) : element));
+      std::ranges::copy(columns.position.read(words, 3).values,
+                        frame.positions.emplace_back().begin());
+      for (AtomLabel& label : labels) label.append(words);
+    }
+    frame.types.shrink_to_fit();
+    frame.positions.shrink_to_fit();
+    for (AtomLabel& label : labels) {
+      label.values.shrink_to_fit();
+      frame.fields[label.field->name] = std::move(label.values);
+    }
+  }
+
+  std::int32_t type_of(std::string_view element) {
+    if (const auto known = types_.find(element); known != types_.end()) return known->second;
+    const auto [usual, is_new] = types_.emplace(usual_spelling(element), system_.type_map.size());
+    if (is_new) system_.type_map.emplace_back(usual->first);
+    return types_[element] = usual->second;
+  }
+
+  Lines lines_;
+  std::span<const Field> fields_;
+  System system_;
+  std::map<std::string_view, std::int32_t> types_;  // By every spelling met so far.
+};
+
+}  // namespace
+}  // namespace datasets
+
+System parse_xyz(std::string_view text, const std::string& name, std::span<const Field> fields) {
+  return datasets::XyzReader(text, name, fields).read();
+}
+
+}  // namespace deepwell

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "deepwell/atoms/frame.h"
+
+namespace deepwell {
+
+/// The frames of a plain or extended XYZ file, with those of `fields` that each one has. Elements
+/// are numbered as they first appear. `name` names the system and stands for the file in messages.
+System parse_xyz(std::string_view text, const std::string& name, std::span<const Field> fields);
+
+}  // namespace deepwell

@@ -1,0 +1,116 @@
+#include "deepwell/datasets/xyz_labels.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "deepwell/base/error.h"
+
+namespace deepwell::datasets {
+namespace {
+
+/// Labels are printed with few digits, so copies of one agree only this well.
+constexpr double kRounding = 1e-4;        // eV or eV/Å
+constexpr double kStressRounding = 1e-5;  // eV/Å³
+constexpr double kStressFraction = 1e-3;  // Of the largest component.
+
+constexpr std::array<std::string_view, 2> kPrefixes = {"REF_", "DFT_"};
+
+struct Synonym {
+  std::string_view field_name, key;
+};
+constexpr std::array<Synonym, 4> kSynonyms = {{{"energy", "TotEnergy"},
+                                               {"energy", "total_energy"},
+                                               {"force", "forces"},
+                                               {"virial", "virials"}}};
+
+bool agree(const Reading& left, const Reading& right, double tolerance) {
+  return std::ranges::equal(left.values, right.values,
+                            [&](double a, double b) { return std::abs(a - b) <= tolerance; });
+}
+
+/// Nine numbers row by row, from those or from Voigt's six: xx yy zz yz xz xy.
+Reading read_tensor(const XyzComment::Pair& pair) {
+  Words items = pair.items();
+  if (items.size() == 6) {
+    items = {items[0], items[5], items[4], items[5], items[1],
+             items[3], items[4], items[3], items[2]};
+  }
+  if (items.size() != 9) throw Error("{} has {} numbers, not 6 or 9", pair.key, items.size());
+  return read_numbers(pair.key, items, 9);
+}
+
+std::optional<Reading> read_plain(const XyzComment& comment, std::string_view name,
+                                  std::int64_t width) {
+  std::optional<Reading> label;
+  for (const auto& pair : comment.pairs()) {
+    if (spells(pair.key, name)) merge(label, read_numbers(pair.key, pair.items(), width));
+  }
+  return label;
+}
+
+Reading virial_of_stress(Reading stress, double volume) {
+  if (volume == 0) throw Error("{} needs a Lattice that has a volume", stress.key);
+  for (double& value : stress.values) value *= -volume;
+  return stress;
+}
+
+std::optional<Reading> read_virial(const XyzComment& comment, double volume) {
+  std::optional<Reading> virial;
+  for (const auto& pair : comment.pairs()) {
+    if (spells(pair.key, "virial")) merge(virial, read_tensor(pair));
+  }
+  for (const auto& pair : comment.pairs()) {
+    if (!spells(pair.key, "stress")) continue;
+    const Reading implied = virial_of_stress(read_tensor(pair), volume);
+    if (!virial) virial = implied;
+    double largest = 0;
+    for (const double value : virial->values) largest = std::max(largest, std::abs(value));
+    if (!agree(*virial, implied,
+               kRounding + kStressRounding * volume + kStressFraction * largest)) {
+      throw Error("{} contradicts {}: a virial in eV is -volume times the stress in eV/Å³",
+                  pair.key, virial->key);
+    }
+  }
+  return virial;
+}
+
+}  // namespace
+
+Reading read_numbers(std::string_view key, std::span<const std::string_view> words,
+                     std::int64_t width) {
+  return within(key, [&] {
+    Reading reading{key, std::vector<double>(words.size())};
+    std::ranges::transform(words, reading.values.begin(), parse_number);
+    if (std::ssize(words) != width)
+      throw Error("there are {} numbers, not {}", words.size(), width);
+    return reading;
+  });
+}
+
+bool spells(std::string_view key, std::string_view field_name) {
+  for (const std::string_view prefix : kPrefixes) {
+    if (same_word(key.substr(0, prefix.size()), prefix)) key.remove_prefix(prefix.size());
+  }
+  return same_word(key, field_name) || std::ranges::any_of(kSynonyms, [&](const Synonym& synonym) {
+           return synonym.field_name == field_name && same_word(key, synonym.key);
+         });
+}
+
+void merge(std::optional<Reading>& first, Reading next) {
+  if (!first) {
+    first = std::move(next);
+  } else if (!agree(*first, next, kRounding)) {
+    throw Error("{} and {} disagree; rename the one that is not the label", first->key, next.key);
+  }
+}
+
+std::optional<Reading> read_label(const XyzComment& comment, const Field& field, const Cell& cell) {
+  if (field.name == "virial") return read_virial(comment, cell.volume());
+  auto label = read_plain(comment, field.name, field.width);
+  if (!label && field.name == "energy") return read_plain(comment, "free_energy", field.width);
+  return label;
+}
+
+}  // namespace deepwell::datasets
