@@ -74,7 +74,7 @@ stamp() { echo "$2" >"$1/.stamp"; }
 
 # install_environment FILE FOLDER
 install_environment() {
-  local file=$1 folder=$2 recipe installer
+  local file=$1 folder=$2 recipe installer packages
   recipe="$folder $(<"$file")" # An environment does not survive being moved.
   if is_stamped "$folder" "$recipe"; then return; fi
   if [[ -f $folder ]]; then fail "$folder is a file, and the environment needs its name."; fi
@@ -86,8 +86,10 @@ install_environment() {
   say "installing the packages of $file into $folder"
   rm -f "$folder/.stamp" # First, in case the removal is interrupted.
   rm -rf "$folder"
-  CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true \
-    "$installer" env create --prefix "$folder" --file "$file" ||
+  # The installers disagree about `env create`: conda 26 takes "nodefaults" for a channel to fetch.
+  mapfile -t packages < <(sed -nE '/^dependencies:/,$ s/^ *- ([^ ]+).*/\1/p' "$file")
+  "$installer" create --yes --prefix "$folder" --override-channels --channel conda-forge \
+    "${packages[@]}" ||
     fail "$installer could not install the packages of $file"
   stamp "$folder" "$recipe"
 }

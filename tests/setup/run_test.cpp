@@ -19,9 +19,10 @@ namespace {
 namespace fs = std::filesystem;
 using Catch::Matchers::ContainsSubstring;
 
-// Called as `env create --prefix FOLDER --file FILE`. It and its tools report to $HOME/calls.
+// Called as `create --yes --prefix FOLDER ...`. It and its tools report to $HOME/calls.
 constexpr const char* installer = R"(#!/usr/bin/env bash
 echo "${0##*/}" >>~/calls
+echo "${*:5}" >~/request
 echo "chatter"
 mkdir -p "$4/bin"
 cp ~/tools/* "$4/bin"
@@ -75,7 +76,7 @@ class Machine {
     home.write("calls", "");
     fs::create_directories(home / "bin");
     REQUIRE(execute("ln -s $(type -P bash cat chmod cp curl dirname env flock mkdir mv nproc "
-                    "realpath rm sha256sum sleep uname) bin") == 0);
+                    "realpath rm sed sha256sum sleep uname) bin") == 0);
   }
 
   void add_program(const Path& name, const char* text) const {
@@ -163,6 +164,14 @@ TEST_CASE_METHOD(Machine, "an installer on PATH spares the download") {
   CHECK(shell("clone/run deepwell").status == 0);
   CHECK(calls() == name + "\ncmake\nninja deepwell\n");
   CHECK(server.requests() == 0);
+}
+
+TEST_CASE_METHOD(Machine,
+                 "the installer is asked for the listed packages, from conda-forge alone") {
+  home.write("clone/environment.yml",
+             "channels:\n  - nodefaults\ndependencies:\n  # Tools\n  - a=1 # Why\n  - b=2=c_*\n");
+  CHECK(shell("clone/run deepwell").status == 0);
+  CHECK(read_file(home / "request") == "--override-channels --channel conda-forge a=1 b=2=c_*\n");
 }
 
 TEST_CASE_METHOD(Machine, "a command keeps its directory, arguments, input and exit status") {
