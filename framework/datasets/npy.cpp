@@ -8,6 +8,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <ranges>
 
 #include "deepwell/base/error.h"
 #include "deepwell/datasets/text.h"
@@ -123,9 +124,9 @@ Header take_header(std::string_view& bytes) {
 /// Where element `index` of the array lies if the first axis varies fastest.
 std::int64_t fortran_position(std::int64_t index, const std::vector<std::int64_t>& shape) {
   std::int64_t position = 0;
-  for (auto extent = shape.rbegin(); extent != shape.rend(); ++extent) {
-    position = position * *extent + index % *extent;
-    index /= *extent;
+  for (const auto extent : std::views::reverse(shape)) {
+    position = position * extent + index % extent;
+    index /= extent;
   }
   return position;
 }
