@@ -17,6 +17,8 @@ find_package(Threads REQUIRED)
 find_package(yaml-cpp REQUIRED)
 
 add_subdirectory(framework)
+add_subdirectory(distributed)
+add_subdirectory(cli)
 
 if(DEEPWELL_TESTS)
   enable_testing()

@@ -3,13 +3,13 @@
 #include <cstdio>
 #include <mutex>
 
-namespace deepwell::log {
+namespace deepwell {
 namespace {
 
 struct Channel {
   std::mutex mutex;
-  Sink sink = [](Level level, std::string_view message) {
-    if (level <= Level::warning) fmt::print(stderr, "deepwell: {}\n", message);
+  LogSink sink = [](LogLevel level, std::string_view message) {
+    if (level <= LogLevel::warning) fmt::print(stderr, "deepwell: {}\n", message);
   };
 };
 
@@ -20,14 +20,14 @@ Channel& channel() {
 
 }  // namespace
 
-Sink set_sink(Sink sink) {
+LogSink set_log_sink(LogSink sink) {
   const std::scoped_lock lock(channel().mutex);
   return std::exchange(channel().sink, std::move(sink));
 }
 
-void write(Level level, std::string_view message) {
+void log_message(LogLevel level, std::string_view message) {
   const std::scoped_lock lock(channel().mutex);
   channel().sink(level, message);
 }
 
-}  // namespace deepwell::log
+}  // namespace deepwell

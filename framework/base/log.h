@@ -7,26 +7,26 @@
 #include <string_view>
 #include <utility>
 
-namespace deepwell::log {
+namespace deepwell {
 
-enum class Level : std::uint8_t { error, warning, info, debug };
+enum class LogLevel : std::uint8_t { error, warning, info, debug };
 
-using Sink = std::function<void(Level, std::string_view)>;
+using LogSink = std::function<void(LogLevel, std::string_view)>;
 
 /// Chooses where messages go, and returns the sink it replaces. At first, warnings and errors go
 /// to standard error and the rest nowhere.
-Sink set_sink(Sink sink);
+LogSink set_log_sink(LogSink sink);
 
-void write(Level level, std::string_view message);
+void log_message(LogLevel level, std::string_view message);
 
 template <class... Args>
-void warning(fmt::format_string<Args...> format, Args&&... args) {
-  write(Level::warning, fmt::format(format, std::forward<Args>(args)...));
+void log_warning(fmt::format_string<Args...> format, Args&&... args) {
+  log_message(LogLevel::warning, fmt::format(format, std::forward<Args>(args)...));
 }
 
 template <class... Args>
-void info(fmt::format_string<Args...> format, Args&&... args) {
-  write(Level::info, fmt::format(format, std::forward<Args>(args)...));
+void log_info(fmt::format_string<Args...> format, Args&&... args) {
+  log_message(LogLevel::info, fmt::format(format, std::forward<Args>(args)...));
 }
 
-}  // namespace deepwell::log
+}  // namespace deepwell

@@ -49,7 +49,7 @@ class Folder final : public Store {
       std::string name = entry.path().filename().string();
       if (name.starts_with('.')) continue;  // Editors and archivers hide their copies so.
       const bool is_folder = entry.is_directory(status);
-      if (status) log::warning("cannot follow {}: {}", entry.path().string(), status.message());
+      if (status) log_warning("cannot follow {}: {}", entry.path().string(), status.message());
       entries.push_back({std::move(name), is_folder});
     }
     return entries;

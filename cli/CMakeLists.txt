@@ -1,0 +1,12 @@
+find_package(CLI11 REQUIRED)
+
+deepwell_layer(cli
+  SOURCES console.cpp data.cpp detail_files.cpp freeze.cpp input_reference.cpp neighbor_stat.cpp
+          test.cpp train.cpp training_setup.cpp
+  USES datasets formats)
+
+add_executable(deepwell main.cpp)
+target_compile_definitions(deepwell PRIVATE DEEPWELL_VERSION="${PROJECT_VERSION}")
+target_link_libraries(deepwell PRIVATE deepwell::cli deepwell::distributed CLI11::CLI11)
+set_target_properties(deepwell PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS deepwell)

@@ -1,0 +1,80 @@
+#include "deepwell/cli/data.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "deepwell/base/log.h"
+#include "deepwell/datasets/systems.h"
+
+namespace deepwell::cli {
+namespace {
+
+std::string locate(const std::string& location, const Path& listed_in) {
+  const Path file = location.substr(0, location.find('#'));  // Without an HDF5 group.
+  const Path folder = listed_in.parent_path();
+  if (std::filesystem::exists(file) || !std::filesystem::exists(folder / file)) return location;
+  return (folder / location).string();
+}
+
+}  // namespace
+
+TrainingInput parse_input(const Json& json, const Path& path) {
+  TrainingInput input;
+  const std::vector<std::string> ignored = within(path.string(), [&] {
+    return Options::read(json, [&](Options& options) { input.declare(options); });
+  });
+  if (!ignored.empty()) {
+    log_info("ignoring keys that only steer another framework: {}", fmt::join(ignored, ", "));
+  }
+  return input;
+}
+
+std::vector<System> read_all(const std::vector<std::string>& locations,
+                             std::span<const Field> fields, const Path& listed_in) {
+  std::vector<System> systems;
+  for (const std::string& location : locations) {
+    for (System& system : read_systems(locate(location, listed_in), fields)) {
+      systems.push_back(std::move(system));
+    }
+  }
+  return systems;
+}
+
+void map_types(std::span<System> systems, const std::vector<std::string>& type_map) {
+  if (!type_map.empty()) {
+    for (System& system : systems) apply_type_map(system, type_map);
+    return;
+  }
+  const std::vector<std::string> joint = joint_type_map(systems);
+  for (const System& system : systems) {
+    if (std::ranges::equal(system.type_map, std::span(joint).first(system.type_map.size())))
+      continue;
+    throw Error(
+        "{} numbers its elements [{}], other systems [{}], and the model has no type_map to "
+        "tell which it means",
+        system.name, fmt::join(system.type_map, ", "), fmt::join(joint, ", "));
+  }
+  if (!joint.empty()) {
+    log_warning("the model has no type_map; its types are taken to be {}", fmt::join(joint, ", "));
+  }
+}
+
+int count_types(std::span<const System> systems, const std::vector<std::string>& type_map) {
+  if (!type_map.empty()) return static_cast<int>(type_map.size());
+  std::int32_t highest = 0;
+  for (const System& system : systems) {
+    for (const Frame& frame : system.frames)
+      highest = std::max(highest, std::ranges::max(frame.types));
+  }
+  if (highest >= kMaxTypes)
+    throw Error("the data has type {}; at most {} types are possible", highest, kMaxTypes);
+  return highest + 1;
+}
+
+std::string format_counts(const std::vector<std::int64_t>& counts) {
+  return fmt::format("[{}]", fmt::join(counts, " "));
+}
+
+}  // namespace deepwell::cli

@@ -1,0 +1,196 @@
+#include <algorithm>
+#include <chrono>
+#include <nlohmann/json.hpp>
+
+#include "deepwell/base/threads.h"
+#include "deepwell/cli/console.h"
+#include "deepwell/cli/training_setup.h"
+#include "deepwell/formats/checkpoints.h"
+#include "deepwell/formats/learning_curve.h"
+
+namespace deepwell::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Stopwatch {
+ public:
+  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+/// A new run does not destroy an earlier one: its files move into a folder of their own.
+void set_aside(std::vector<Path> files) {
+  std::erase_if(files, [](const Path& file) { return !fs::is_regular_file(file); });
+  if (files.empty()) return;
+  std::string name;
+  const auto is_taken = [&](const Path& file) { return fs::exists(file.parent_path() / name); };
+  for (int number = 1; name.empty() || std::ranges::any_of(files, is_taken); ++number) {
+    name = fmt::format("previous-run-{}", number);
+  }
+  for (const Path& file : files) {
+    fs::create_directory(file.parent_path() / name);
+    fs::rename(file, file.parent_path() / name / file.filename());
+  }
+  log_info("moved the files of an earlier run to {}/", name);
+}
+
+void describe(const TrainingSetup& setup, const Trainer& trainer, int ranks) {
+  constexpr std::size_t kMostListed = 50;
+  const std::vector<System>& systems = setup.data.training;
+  log_info("{:>8} {:>7} {:>6} {:>9}  system", "frames", "atoms", "batch", "share");
+  for (std::size_t index = 0; index < std::min(systems.size(), kMostListed); ++index) {
+    const std::vector<Frame>& frames = systems[index].frames;
+    log_info("{:8} {:7} {:6} {:9.3e}  {}", frames.size(),
+             std::ranges::max_element(frames, {}, &Frame::size)->size(),
+             trainer.sampler().batch_size(index), trainer.sampler().probability(index),
+             systems[index].name);
+  }
+  if (systems.size() > kMostListed) log_info("and {} more systems", systems.size() - kMostListed);
+
+  std::int64_t weights = 0;
+  for (const auto& [path, gradient] : trainer.gradients()) weights += gradient.size();
+  log_info("training {} weights on {} rank(s) of {} thread(s), with {}", weights, ranks,
+           thread_count(), cpu_instruction_set());
+}
+
+/// The loop over the steps, with its reports and checkpoints. Every rank runs it; rank 0 writes.
+class Run {
+ public:
+  Run(TrainingSetup& setup, Trainer& trainer, bool writes, Console& console)
+      : settings_(setup.input.training),
+        model_(*setup.model),
+        trainer_(trainer),
+        writes_(writes),
+        console_(console),
+        term_names_(trainer.loss().term_names()),
+        checkpoints_(settings_.save_ckpt, settings_.max_ckpt_keep),
+        first_step_(trainer.steps_done()),
+        last_reported_(first_step_) {}
+
+  void open_files(const TrainArguments& arguments, TrainingInput input) {
+    if (arguments.restart.empty()) {
+      std::vector<Path> earlier = checkpoints_.files();
+      if (!earlier.empty()) earlier.emplace_back(arguments.output);
+      earlier.emplace_back(settings_.disp_file);
+      set_aside(earlier);
+    }
+    const Json resolved = Options::write([&](Options& options) { input.declare(options); });
+    write_file(arguments.output, resolved.dump(4) + "\n");
+    if (settings_.disp_training) {
+      curve_.emplace(settings_.disp_file, term_names_, settings_.validation_data.has_value(),
+                     first_step_);
+    }
+  }
+
+  void train() {
+    whole_run_ = since_report_ = Stopwatch();
+    for (std::int64_t step = first_step_ + 1; step <= settings_.numb_steps; ++step) {
+      trainer_.step();
+      const bool is_last = step == settings_.numb_steps;
+      if (settings_.disp_training && (step == 1 || step % settings_.disp_freq == 0 || is_last))
+        report(step);
+      if (step % settings_.save_freq == 0 && !is_last) console_.routine(save());
+      if (console_.wants_progress()) show_progress(step);
+    }
+    console_.end_progress();
+    if (console_.has_bar() && validation_) log_info("validation: {}", summary(*validation_));
+    log_info("{}", save());
+    if (settings_.time_training && trainer_.steps_done() > first_step_) {
+      log_info("average training time: {:.4f} s/batch", seconds_per_step());
+    }
+  }
+
+ private:
+  double seconds_per_step() const {
+    return whole_run_.seconds() / static_cast<double>(trainer_.steps_done() - first_step_);
+  }
+
+  std::string time_left() const {
+    return clock_time(seconds_per_step() *
+                      static_cast<double>(settings_.numb_steps - trainer_.steps_done()));
+  }
+
+  std::string summary(const Errors& errors) const {
+    std::string text = fmt::format("rmse = {:.2e}", errors.total);
+    for (std::size_t term = 0; term < term_names_.size(); ++term) {
+      text += fmt::format(", rmse_{} = {:.2e}", term_names_[term], errors.rmse[term]);
+    }
+    return text;
+  }
+
+  void report(std::int64_t step) {
+    validation_ = trainer_.validate();
+    if (curve_) curve_->add(step, trainer_.errors(), validation_, trainer_.learning_rate());
+    console_.routine(fmt::format("batch {:7}: trn: {}, lr = {:.2e}", step,
+                                 summary(trainer_.errors()), trainer_.learning_rate()));
+    if (validation_)
+      console_.routine(fmt::format("batch {:7}: val: {}", step, summary(*validation_)));
+    if (settings_.time_training) {
+      const double seconds = since_report_.seconds();
+      console_.routine(fmt::format(
+          "batch {:7}: total wall time = {:.2f} s, {:.2f} ms/batch, eta = {}", step, seconds,
+          1000 * seconds / static_cast<double>(step - last_reported_), time_left()));
+    }
+    since_report_ = Stopwatch();
+    last_reported_ = step;
+  }
+
+  void show_progress(std::int64_t step) {
+    std::string text = fmt::format("{}/{}  {:.1f} ms/step  {} left ", step, settings_.numb_steps,
+                                   1000 * seconds_per_step(), time_left());
+    const Errors errors = validation_.value_or(trainer_.errors());
+    for (std::size_t term = 0; term < term_names_.size(); ++term) {
+      text += fmt::format(" {} {:.2e}", term_names_[term], errors.rmse[term]);
+    }
+    console_.show_progress(static_cast<double>(step) / static_cast<double>(settings_.numb_steps),
+                           text);
+  }
+
+  /// Returns the line for the log.
+  std::string save() {
+    const State state = trainer_.state();
+    if (!writes_) return fmt::format("reached step {}", trainer_.steps_done());
+    return "saved checkpoint " + checkpoints_.save(trainer_.steps_done(), model_, state).string();
+  }
+
+  const RunSettings& settings_;
+  Model& model_;
+  Trainer& trainer_;
+  bool writes_;
+  Console& console_;
+  std::vector<std::string> term_names_;
+  Checkpoints checkpoints_;
+  std::optional<LearningCurve> curve_;
+  std::optional<Errors> validation_;
+  std::int64_t first_step_, last_reported_;
+  Stopwatch whole_run_, since_report_;
+};
+
+}  // namespace
+
+void train(const TrainArguments& arguments, Exchange& exchange, Console& console) {
+  if (fs::exists(arguments.output) && fs::exists(arguments.input) &&
+      fs::equivalent(arguments.output, arguments.input)) {
+    throw Error("{} would be replaced by the resolved input; name another file with -o",
+                arguments.input);
+  }
+  TrainingSetup setup(arguments);
+  Trainer trainer(*setup.model, setup.input, setup.data, exchange, setup.overflow);
+  if (!arguments.restart.empty()) {
+    within(setup.source.string(), [&] { trainer.restore(setup.saved_training); });
+    log_info("continuing {} from step {}", setup.source.string(), trainer.steps_done());
+  }
+  setup.saved_training.clear();
+  describe(setup, trainer, exchange.size());
+
+  exchange.sum(Array::scalar(0.0));  // No file moves until every rank has read what it needs.
+  Run run(setup, trainer, /*writes=*/exchange.rank() == 0, console);
+  if (exchange.rank() == 0) run.open_files(arguments, setup.input);
+  run.train();
+}
+
+}  // namespace deepwell::cli

@@ -1,0 +1,265 @@
+#include "deepwell/base/options.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "deepwell/base/error.h"
+#include "deepwell/base/text.h"
+
+namespace deepwell {
+namespace {
+
+/// How a C++ type is read from and written to JSON. read() returns false if the JSON does not fit.
+template <class T>
+struct Codec {
+  static std::string name() {
+    if (std::same_as<T, bool>) return "boolean";
+    if (std::same_as<T, std::string>) return "string";
+    return std::same_as<T, double> ? "number" : "integer";
+  }
+
+  static bool fits(const Json& json) {
+    if (std::same_as<T, bool>) return json.is_boolean();
+    if (std::same_as<T, std::string>) return json.is_string();
+    if (!json.is_number()) return false;
+    const auto number = json.get<double>();
+    // People write 1e6 steps.
+    return std::same_as<T, double> ? std::isfinite(number)
+                                   : number == std::floor(number) && std::abs(number) < 0x1p63;
+  }
+
+  static bool read(const Json& json, T& value) {
+    if (fits(json)) value = json.get<T>();
+    return fits(json);
+  }
+
+  static Json write(const T& value) { return value; }
+};
+
+template <class T>
+struct Codec<std::optional<T>> {
+  static std::string name() { return Codec<T>::name() + " or null"; }
+
+  static bool read(const Json& json, std::optional<T>& value) {
+    T held{};
+    const bool fits = Codec<T>::read(json, held);
+    value = fits ? std::optional(std::move(held)) : std::nullopt;
+    return fits || json.is_null();
+  }
+
+  static Json write(const std::optional<T>& value) {
+    return value ? Codec<T>::write(*value) : Json();
+  }
+};
+
+template <class T>
+struct Codec<std::vector<T>> {
+  static std::string name() { return "list of (" + Codec<T>::name() + ")"; }
+
+  static bool read(const Json& json, std::vector<T>& values) {
+    if (!json.is_array()) return false;
+    values.clear();
+    for (const Json& item : json) {
+      T value{};
+      if (!Codec<T>::read(item, value)) return false;
+      values.push_back(value);
+    }
+    return true;
+  }
+
+  static Json write(const std::vector<T>& values) {
+    Json list = Json::array();
+    for (const auto& value : values) list.push_back(Codec<T>::write(value));
+    return list;
+  }
+};
+
+template <class... Ts>
+struct Codec<std::variant<Ts...>> {
+  static std::string name() { return fmt::to_string(fmt::join({Codec<Ts>::name()...}, " or ")); }
+
+  static bool read(const Json& json, std::variant<Ts...>& value) {
+    const auto read_as = [&]<class T>(T alternative) {
+      const bool fits = Codec<T>::read(json, alternative);
+      if (fits) value = std::move(alternative);
+      return fits;
+    };
+    return (read_as(Ts()) || ...);
+  }
+
+  static Json write(const std::variant<Ts...>& value) {
+    return std::visit([]<class T>(const T& held) { return Codec<T>::write(held); }, value);
+  }
+};
+
+std::string main_spelling(std::string_view key) { return std::string(split(key, '|')[0]); }
+
+std::string excerpt(const Json& json) {
+  constexpr std::size_t kShown = 60;
+  const std::string text =
+      json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
+  return text.size() > kShown ? text.substr(0, kShown) + "..." : text;
+}
+
+}  // namespace
+
+Options::Options(const Json* given, Json& written, std::string path, Reference& reference)
+    : given_(given), written_(written), path_(std::move(path)), reference_(reference) {}
+
+std::vector<std::string> Options::read(const Json& given, Declare declare, std::string path) {
+  Json written;
+  Reference reference;
+  Options(&given, written, std::move(path), reference).run(declare);
+  return reference.ignored;
+}
+
+Json Options::write(Declare declare) {
+  Json written;
+  Reference reference;
+  Options(nullptr, written, "", reference).run(declare);
+  return written;
+}
+
+Options::Reference Options::describe(Declare declare, std::string path) {
+  Json written;
+  Reference reference;
+  Options options(nullptr, written, std::move(path), reference);
+  options.describing_ = true;
+  options.run(declare);
+  return reference;
+}
+
+void Options::run(Declare declare) {
+  if (given_ != nullptr && !given_->is_object()) {
+    throw Error("{} must be an object of keys and values, not {}",
+                path_.empty() ? "the input" : path_, excerpt(*given_));
+  }
+  written_ = Json::object();
+  declare(*this);
+  if (given_ == nullptr) return;
+  for (const auto& [key, value] : given_->items()) {
+    if (key.starts_with('_') || std::ranges::count(known_, key) > 0) continue;
+    throw Error("unknown key '{}'; did you mean '{}'?", path_of(key), nearest(key, known_));
+  }
+  if (!first_problem_.empty()) throw Error("{}", first_problem_);
+}
+
+template <class T>
+void Options::operator()(std::string_view key, T& value, std::string_view help) {
+  know(key);
+  if (const Json* json = find(key); json != nullptr && !Codec<T>::read(*json, value)) {
+    fail(key, fmt::format("must be of type {}, not {}", Codec<T>::name(), excerpt(*json)));
+  }
+  const Json& written = written_[main_spelling(key)] = Codec<T>::write(value);
+  if (!describing_) return;
+  const std::vector<std::string_view> spellings = split(key, '|');
+  reference_.entries.push_back(
+      {path_of(key), fmt::to_string(fmt::join(spellings.begin() + 1, spellings.end(), ", ")),
+       Codec<T>::name(), written.dump(), std::string(help)});
+}
+
+void Options::section(std::string_view key, Declare declare) {
+  know(key);
+  const Json absent = Json::object();
+  const Json* given = given_ == nullptr ? nullptr : has(key) ? find(key) : &absent;
+  Json written;
+  Options inner(given, written, path_of(key), reference_);
+  inner.describing_ = describing_;
+  try {
+    inner.run(declare);
+  } catch (const Error& error) {
+    if (given != &absent) throw;
+    // The section may be there under a misspelt name, which is the better thing to report.
+    if (first_problem_.empty()) first_problem_ = error.what();
+  }
+  written_[main_spelling(key)] = std::move(written);
+}
+
+void Options::check(bool holds, std::string_view key, std::string_view problem) {
+  if (!holds && first_problem_.empty())
+    first_problem_ = fmt::format("{} {}", path_of(key), problem);
+}
+
+void Options::check_one_of(std::string_view key, const std::string& value,
+                           const std::vector<std::string>& allowed) {
+  if (std::ranges::count(allowed, value) > 0) return;
+  fail(key,
+       fmt::format("is '{}', but only these are implemented: {}", value, fmt::join(allowed, ", ")));
+}
+
+void Options::ignore(std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) {
+    know(key);
+    if (describing_ || find(key) != nullptr) reference_.ignored.push_back(path_of(key));
+  }
+}
+
+void Options::refuse(std::string_view key, std::string_view neutral) {
+  know(key);
+  if (describing_) reference_.refused.push_back(path_of(key));
+  if (has(key) && *find(key) != Json::parse(neutral)) {
+    fail(key, fmt::format("= {} is not implemented", excerpt(*find(key))));
+  }
+}
+
+bool Options::has(std::string_view key) const {
+  const Json* json = find(key);
+  return json != nullptr && !json->is_null();
+}
+
+void Options::fail(std::string_view key, std::string_view problem) const {
+  throw Error("{} {}", path_of(key), problem);
+}
+
+void Options::know(std::string_view key) {
+  for (const std::string_view spelling : split(key, '|')) known_.emplace_back(spelling);
+}
+
+void Options::require(std::string_view key) {
+  if (describing_) reference_.entries.back().fallback = "required";
+  check(has(key), key, "is missing");
+}
+
+const Json* Options::find(std::string_view key) const {
+  const Json* found = nullptr;
+  if (given_ == nullptr) return found;
+  for (const std::string_view spelling : split(key, '|')) {
+    const auto entry = given_->find(spelling);
+    if (entry == given_->end()) continue;
+    if (found != nullptr) fail(key, fmt::format("is given twice, once as '{}'", spelling));
+    found = &*entry;
+  }
+  return found;
+}
+
+std::string Options::path_of(std::string_view key) const {
+  return (path_.empty() ? "" : path_ + ".") + main_spelling(key);
+}
+
+#define DEEPWELL_OPTION_TYPE(...) \
+  template void Options::operator()(std::string_view, __VA_ARGS__&, std::string_view)
+
+DEEPWELL_OPTION_TYPE(bool);
+DEEPWELL_OPTION_TYPE(double);
+DEEPWELL_OPTION_TYPE(std::int64_t);
+DEEPWELL_OPTION_TYPE(std::string);
+DEEPWELL_OPTION_TYPE(std::optional<double>);
+DEEPWELL_OPTION_TYPE(std::optional<std::int64_t>);
+DEEPWELL_OPTION_TYPE(std::optional<std::string>);
+DEEPWELL_OPTION_TYPE(std::optional<std::vector<double>>);
+DEEPWELL_OPTION_TYPE(Integers);
+DEEPWELL_OPTION_TYPE(std::vector<Integers>);
+DEEPWELL_OPTION_TYPE(std::vector<std::optional<double>>);
+DEEPWELL_OPTION_TYPE(std::vector<std::string>);
+DEEPWELL_OPTION_TYPE(std::variant<bool, std::vector<bool>>);
+DEEPWELL_OPTION_TYPE(std::variant<std::string, Integers>);
+DEEPWELL_OPTION_TYPE(std::variant<std::string, std::int64_t, Integers>);
+DEEPWELL_OPTION_TYPE(std::variant<std::string, std::vector<std::string>>);
+
+#undef DEEPWELL_OPTION_TYPE
+
+}  // namespace deepwell

@@ -1,0 +1,54 @@
+#include "deepwell/base/text.h"
+
+#include <algorithm>
+#include <cctype>
+#include <numeric>
+#include <utility>
+
+namespace deepwell {
+namespace {
+
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t at = 0; at < b.size(); ++at) {
+      const std::size_t replace = diagonal + (letter == b[at] ? 0 : 1);
+      diagonal = std::exchange(row[at + 1], std::min({replace, row[at] + 1, row[at + 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::vector<std::string_view> split(std::string_view text, char separator) {
+  constexpr std::string_view kSpace = " \t\r\n";
+  std::vector<std::string_view> parts;
+  for (std::size_t begin = 0; begin <= text.size();) {
+    const std::size_t end = std::min(text.find(separator, begin), text.size());
+    std::string_view part = text.substr(begin, end - begin);
+    part.remove_prefix(std::min(part.find_first_not_of(kSpace), part.size()));
+    parts.push_back(part.substr(0, part.find_last_not_of(kSpace) + 1));
+    begin = end + 1;
+  }
+  return parts;
+}
+
+std::string lowercase(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower)
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return lower;
+}
+
+std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {
+  const std::string lower = lowercase(word);
+  const auto best = std::ranges::min_element(candidates, {}, [&](const std::string& candidate) {
+    return edit_distance(lower, lowercase(candidate));
+  });
+  return best == candidates.end() ? "" : *best;
+}
+
+}  // namespace deepwell

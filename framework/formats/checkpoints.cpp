@@ -1,0 +1,84 @@
+#include "deepwell/formats/checkpoints.h"
+
+#include <utility>
+
+#include "deepwell/base/text.h"
+#include "deepwell/formats/model_file.h"
+
+namespace deepwell {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kPointer = "checkpoint";
+
+Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
+
+/// Makes `name` a file with the content of `file`, atomically. A hard link, unlike a symbolic one,
+/// can be copied elsewhere alone. Some file systems have none, and get a copy.
+void replace_by_link(const Path& name, const Path& file) {
+  const Path temporary = name.string() + ".partial";
+  fs::remove(temporary);
+  std::error_code no_links;
+  fs::create_hard_link(file, temporary, no_links);
+  if (no_links) fs::copy_file(file, temporary);
+  fs::rename(temporary, name);
+}
+
+}  // namespace
+
+Checkpoints::Checkpoints(Path prefix, std::int64_t keep)
+    : prefix_(std::move(prefix)), keep_(keep) {}
+
+Path Checkpoints::save(std::int64_t step, Model& model, const State& training) const {
+  const Path file = fmt::format("{}-{}.dw", prefix_.string(), step);
+  fs::create_directories(folder_of(file));
+  save_model(file, model, training);
+  replace_by_link(newest(), file);
+  write_file(kPointer, newest().string() + "\n");
+
+  // Later steps belong to the run that this one was restarted from the middle of, and stay.
+  std::map<std::int64_t, Path> earlier = numbered();
+  earlier.erase(earlier.upper_bound(step), earlier.end());
+  while (keep_ > 0 && std::ssize(earlier) > keep_)
+    fs::remove(earlier.extract(earlier.begin()).mapped());
+  return file;
+}
+
+std::map<std::int64_t, Path> Checkpoints::numbered() const {
+  std::map<std::int64_t, Path> found;
+  if (!fs::is_directory(folder_of(prefix_))) return found;
+  const std::string start = prefix_.filename().string() + "-";
+  for (const Path& file : fs::directory_iterator(folder_of(prefix_))) {
+    const std::string stem = file.stem().string();
+    if (file.extension() != ".dw" || !stem.starts_with(start)) continue;
+    if (const auto step = to_number<std::int64_t>(stem.substr(start.size()))) found[*step] = file;
+  }
+  return found;
+}
+
+std::vector<Path> Checkpoints::files() const {
+  std::vector<Path> files;
+  for (const auto& [step, file] : numbered()) files.push_back(file);
+  // The pointer is shared by all prefixes in a folder, so it goes only with its checkpoint.
+  if (!fs::exists(newest())) return files;
+  files.push_back(newest());
+  if (fs::is_regular_file(kPointer)) files.emplace_back(kPointer);
+  return files;
+}
+
+Path find_model(const Path& path) {
+  if (fs::is_directory(path)) {
+    if (fs::is_regular_file(path / kPointer))
+      return path / split(read_text(path / kPointer), '\n')[0];
+    if (fs::exists(path / "model.ckpt.dw")) return path / "model.ckpt.dw";
+    throw Error("the folder {} holds no checkpoint", path.string());
+  }
+  const Path with_suffix = path.string() + ".dw";
+  if (!fs::exists(path) && !fs::exists(with_suffix)) {
+    throw Error("there is no model or checkpoint {}", path.string());
+  }
+  return fs::exists(path) ? path : with_suffix;
+}
+
+}  // namespace deepwell

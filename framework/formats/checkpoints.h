@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+
+#include "deepwell/base/files.h"
+#include "deepwell/potential/model.h"
+
+namespace deepwell {
+
+/// The checkpoints of a run. For the prefix model.ckpt they are model.ckpt-STEP.dw; model.ckpt.dw
+/// is the newest under a fixed name, and the file `checkpoint` holds that name.
+class Checkpoints {
+ public:
+  /// Keeps the last `keep`, or all if that is not positive.
+  Checkpoints(Path prefix, std::int64_t keep);
+
+  /// Returns the path of the numbered file.
+  Path save(std::int64_t step, Model& model, const State& training) const;
+
+  /// The files that exist, numbered or not.
+  std::vector<Path> files() const;
+
+ private:
+  std::map<std::int64_t, Path> numbered() const;
+  Path newest() const { return prefix_.string() + ".dw"; }
+
+  Path prefix_;
+  std::int64_t keep_;
+};
+
+/// The file that a user means: the path itself, the path with .dw added, or, for a folder, its
+/// newest checkpoint.
+Path find_model(const Path& path);
+
+}  // namespace deepwell

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "deepwell/base/files.h"
+#include "deepwell/nn/serialization.h"
+
+// A .dw file is a safetensors file whose metadata holds the format version, the configuration and a
+// checksum. docs/formats.md has the layout.
+
+namespace deepwell {
+
+void write_dw(const Path& path, const Record& record);
+
+/// Throws if the bytes are cut off, damaged, or of a newer format version.
+Record parse_dw(std::string_view bytes);
+
+/// Whether a file that starts with these bytes, nine or more, is a safetensors file.
+bool looks_like_dw(std::string_view start);
+
+}  // namespace deepwell

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "deepwell/graph/tensor.h"
+
+// Ragged data is a flat list of rows, and an index that says where each row belongs. An index is a
+// list of integers in any order. One that is out of range makes the run fail.
+
+namespace deepwell {
+
+namespace op {
+extern const Primitive gather, scatter_add;
+}
+
+/// result[e] = rows[index[e]]
+Tensor gather(const Tensor& rows, const Tensor& index);
+
+/// result[s] = the sum of rows[e] where index[e] = s, for s below `count`.
+Tensor scatter_add(const Tensor& rows, const Tensor& index, const Extent& count);
+
+/// Each row `times` times in succession.
+Tensor repeat_rows(const Tensor& rows, const Extent& times);
+
+/// The index as the int32 that primitives take.
+Tensor as_index(const Tensor& index);
+
+/// Throws unless `index` has one int32 for each of the rows.
+void check_index(const Tensor& index, const Extent& rows);
+
+}  // namespace deepwell

@@ -1,0 +1,57 @@
+#include "deepwell/nn/activation.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "deepwell/base/text.h"
+#include "deepwell/graph/elementwise.h"
+
+namespace deepwell {
+namespace {
+
+Tensor relu(const Tensor& x) { return x * cast(x > 0, x.type().scalar); }
+
+/// silu below the threshold. Above it, a tanh that continues its value and slope, and levels off.
+Activation silut(double threshold) {
+  const double gate = 1 / (1 + std::exp(-threshold));
+  const double value = threshold * gate;
+  const double slope = gate + value * (1 - gate);
+  return [=](const Tensor& x) {
+    return select(x < threshold, silu(x), tanh(slope * (x - threshold)) + value);
+  };
+}
+
+}  // namespace
+
+Tensor sigmoid(const Tensor& x) { return 0.5 + 0.5 * tanh(0.5 * x); }
+
+Tensor softplus(const Tensor& x) {
+  // Both forms are exact. Each is used on the side where its exponential cannot overflow.
+  const Tensor negative = x < 0;
+  return select(negative, 0, x) + log(1 + exp(select(negative, x, -x)));
+}
+
+Tensor silu(const Tensor& x) { return x * sigmoid(x); }
+
+Tensor gelu(const Tensor& x) {
+  return 0.5 * x * (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * square(x))));
+}
+
+Activation find_activation(std::string_view name) {
+  const std::string lower = lowercase(name);
+  if (lower == "tanh") return [](const Tensor& x) { return tanh(x); };
+  if (lower == "relu") return relu;
+  if (lower == "relu6") return [](const Tensor& x) { return minimum(relu(x), 6); };
+  if (lower == "softplus") return softplus;
+  if (lower == "sigmoid") return sigmoid;
+  if (lower == "silu") return silu;
+  if (lower == "gelu" || lower == "gelu_tf") return gelu;
+  if (lower == "linear" || lower == "none") return [](const Tensor& x) { return x; };
+
+  const std::vector<std::string_view> words = split(lower, ':');
+  if (words.size() > 2 || (words[0] != "silut" && words[0] != "custom_silu")) return {};
+  const std::optional<double> threshold = words.size() == 1 ? 3.0 : to_number<double>(words[1]);
+  return threshold && std::isfinite(*threshold) ? silut(*threshold) : Activation();
+}
+
+}  // namespace deepwell

@@ -1,0 +1,14 @@
+deepwell_layer(runtime
+  SOURCES arena.cpp lowering.cpp program.cpp schedule.cpp tabulating_program.cpp
+          cpu/elementwise.cpp cpu/executable.cpp cpu/gemm.cpp cpu/kernels.cpp cpu/layout.cpp
+          cpu/products.cpp cpu/sums.cpp
+  USES graph
+  PRIVATE hwy::hwy)
+
+# Each instruction set costs compile time. On x86 these remain: AVX-512, AVX2 and SSE2.
+target_compile_definitions(deepwell_runtime PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_AVX10_2|HWY_ALL_SVE|HWY_RVV)")
+
+# Kernels that only move elements treat them as integers of the same size.
+set_source_files_properties(cpu/elementwise.cpp cpu/layout.cpp PROPERTIES
+  COMPILE_OPTIONS -fno-strict-aliasing)

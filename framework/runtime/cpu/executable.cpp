@@ -1,0 +1,204 @@
+#include <algorithm>
+#include <vector>
+
+#include "deepwell/base/threads.h"
+#include "deepwell/graph/leaves.h"
+#include "deepwell/runtime/arena.h"
+#include "deepwell/runtime/backend.h"
+#include "deepwell/runtime/cpu/kernels.h"
+
+namespace deepwell {
+namespace cpu {
+namespace {
+
+/// The widest tensor of a stage has about this many bytes in a tile: few enough to stay near the
+/// first-level cache, and enough to hide the cost of calling a kernel.
+constexpr std::int64_t kTileBytes = 16384;
+
+/// Less work than this, in elements, is not worth a task of its own.
+constexpr std::int64_t kTaskElements = 32768;
+
+class CpuExecutable final : public Executable {
+ public:
+  explicit CpuExecutable(const Schedule& schedule)
+      : buffers_(schedule.buffers), offsets_(buffers_.size()), addresses_(buffers_.size()) {
+    for (const Stage& stage : schedule.stages) {
+      Pass& pass = passes_.emplace_back(Pass{.tiled = stage.rows.has_value()});
+      for (const Instruction& instruction : stage.instructions) {
+        const Tensor& tensor = instruction.tensor;
+        Call call{make_kernel(tensor.node()), access(tensor, {instruction.buffer, pass.tiled})};
+        for (std::size_t index = 0; index < instruction.operands.size(); ++index) {
+          call.operands.push_back(access(tensor->operands[index], instruction.operands[index]));
+        }
+        pass.calls.push_back(std::move(call));
+      }
+    }
+    for (std::size_t index = 0; index < buffers_.size(); ++index) {
+      if (buffers_[index].kind != Buffer::Kind::stored) continue;
+      addresses_[index] = stored_array(buffers_[index].tensor).bytes().data();
+    }
+  }
+
+  void run(const Bindings& bindings, std::span<const Array> inputs,
+           std::span<const Array> results) override {
+    if (measure(bindings) || !planned_) plan();
+    std::byte* arena = arena_.bytes().data();
+    for (std::size_t index = 0; index < buffers_.size(); ++index) {
+      const Buffer& buffer = buffers_[index];
+      std::byte*& address = addresses_[index];
+      if (buffer.kind == Buffer::Kind::input) address = inputs[buffer.position].bytes().data();
+      if (buffer.kind == Buffer::Kind::result) address = results[buffer.position].bytes().data();
+      if (buffer.kind == Buffer::Kind::temporary) address = arena + offsets_[index];
+    }
+    for (const Pass& pass : passes_) {
+      if (!pass.tiled) {
+        run_tile(pass, 0, 0);
+        continue;
+      }
+      const std::int64_t rows = layouts_[pass.calls[0].result.layout].rows;
+      parallel_ranges(rows, pass.task_rows, [&](std::int64_t begin, std::int64_t end) {
+        for (; begin < end; begin += pass.tile_rows) {
+          run_tile(pass, begin, std::min(pass.tile_rows, end - begin));
+        }
+      });
+    }
+  }
+
+ private:
+  /// A shape, with its sizes in the present run. Many tensors share one.
+  struct Layout {
+    Shape shape;
+    Dims dims;
+    std::int64_t rows = 1;
+    std::int64_t row_size = 1;
+  };
+
+  struct Access {
+    int buffer;
+    int layout;
+    std::int64_t element_bytes;
+    bool by_row;
+    bool in_tile;
+  };
+
+  struct Call {
+    Kernel kernel;
+    Access result;
+    std::vector<Access> operands;
+  };
+
+  struct Pass {
+    bool tiled = false;
+    std::vector<Call> calls;
+    std::int64_t tile_rows = 0;
+    std::int64_t task_rows = 0;
+    std::int64_t tile_bytes = 0;
+  };
+
+  Access access(const Tensor& tensor, const Operand& operand) {
+    auto layout = std::ranges::find(layouts_, tensor.shape(), &Layout::shape);
+    if (layout == layouts_.end()) layout = layouts_.insert(layout, {tensor.shape()});
+    return {operand.buffer, static_cast<int>(layout - layouts_.begin()), byte_size(tensor.dtype()),
+            operand.by_row, buffers_[operand.buffer].kind == Buffer::Kind::tile};
+  }
+
+  std::int64_t row_bytes(const Access& access) const {
+    return layouts_[access.layout].row_size * access.element_bytes;
+  }
+
+  /// Returns whether any size differs from the last run.
+  bool measure(const Bindings& bindings) {
+    bool changed = false;
+    for (Layout& layout : layouts_) {
+      const Dims dims = layout.shape.dims(bindings);
+      if (dims == layout.dims) continue;
+      layout.dims = dims;
+      layout.rows = dims[0];
+      layout.row_size = dims.count(1);
+      changed = true;
+    }
+    return changed;
+  }
+
+  void plan() {
+    planned_ = false;
+    planner_.clear();
+    for (Pass& pass : passes_) {
+      if (pass.tiled) choose_tiles(pass);
+      tile_planner_.clear();
+      for (const Call& call : pass.calls) {
+        const Access& made = call.result;
+        const Buffer& buffer = buffers_[made.buffer];
+        if (buffer.kind == Buffer::Kind::result) continue;
+        const std::int64_t rows = made.in_tile ? pass.tile_rows : layouts_[made.layout].rows;
+        offsets_[made.buffer] = (made.in_tile ? tile_planner_ : planner_)
+                                    .place(rows * row_bytes(made), buffer.first, buffer.last);
+      }
+      pass.tile_bytes = tile_planner_.size();
+    }
+    arena_.reset(DType::boolean, {planner_.size()});
+    planned_ = true;
+  }
+
+  void choose_tiles(Pass& pass) const {
+    std::int64_t widest = 1;
+    std::int64_t elements = 1;
+    for (const Call& call : pass.calls) {
+      widest = std::max(widest, row_bytes(call.result));
+      elements += layouts_[call.result.layout].row_size;
+      for (const Access& operand : call.operands) {
+        if (operand.by_row) widest = std::max(widest, row_bytes(operand));
+      }
+    }
+    pass.tile_rows = std::max<std::int64_t>(1, kTileBytes / widest);
+    pass.task_rows = pass.tile_rows * (1 + kTaskElements / (elements * pass.tile_rows));
+  }
+
+  void run_tile(const Pass& pass, std::int64_t first_row, std::int64_t rows) const {
+    // Each thread has its own. No kernel runs a program, so they are never in use twice.
+    thread_local Array tile_memory;
+    thread_local std::vector<View> operands;
+    tile_memory.reset(DType::boolean, {pass.tile_bytes});
+    std::byte* tile = tile_memory.bytes().data();
+
+    const auto view = [&](const Access& access) -> View {
+      const Layout& layout = layouts_[access.layout];
+      std::byte* data = access.in_tile ? tile + offsets_[access.buffer] : addresses_[access.buffer];
+      if (access.by_row && !access.in_tile) data += first_row * row_bytes(access);
+      return {data, access.by_row ? rows : layout.rows, layout.row_size, &layout.dims};
+    };
+    for (const Call& call : pass.calls) {
+      const View result = view(call.result);
+      if (result.size() == 0) continue;
+      operands.clear();
+      for (const Access& operand : call.operands) operands.push_back(view(operand));
+      call.kernel(operands, result);
+    }
+  }
+
+  std::vector<Buffer> buffers_;
+  std::vector<Layout> layouts_;
+  std::vector<Pass> passes_;
+  std::vector<std::int64_t> offsets_;  // [buffer], in the arena or in a thread's tile memory.
+  std::vector<std::byte*> addresses_;  // [buffer]
+  ArenaPlanner planner_, tile_planner_;
+  Array arena_;
+  bool planned_ = false;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  std::unique_ptr<Executable> compile(const Schedule& schedule) const override {
+    return std::make_unique<CpuExecutable>(schedule);
+  }
+};
+
+}  // namespace
+}  // namespace cpu
+
+const Backend& cpu_backend() {
+  static const cpu::CpuBackend backend;
+  return backend;
+}
+
+}  // namespace deepwell

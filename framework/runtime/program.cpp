@@ -1,0 +1,136 @@
+#include "deepwell/runtime/program.h"
+
+#include <algorithm>
+
+#include "deepwell/base/error.h"
+#include "deepwell/graph/ops.h"
+
+namespace deepwell {
+namespace {
+
+constexpr std::int64_t kUnbound = -1;
+
+const std::string& input_name(const Tensor& input) { return input->get<std::string>("name"); }
+
+Tensors with_update_values(Tensors outputs, const std::vector<Update>& updates) {
+  for (const auto& [variable, value] : updates) {
+    if (!variable.is(op::variable) || variable.shape() != value.shape()) {
+      throw Error("cannot update {} with {}", variable, value);
+    }
+    outputs.push_back(cast(value, variable.dtype()));
+  }
+  return outputs;
+}
+
+/// Counts a multiplication in a product as 1, and making an element of any tensor as 8.
+std::vector<std::pair<Extent, double>> cost_polynomial(const Schedule& schedule) {
+  std::vector<std::pair<Extent, double>> terms;
+  const auto add = [&](const Extent& amount, double weight) {
+    if (amount == 0) return;
+    const Extent symbols = *amount.divided_by(amount.factor());
+    auto term = std::ranges::find(terms, symbols, &std::pair<Extent, double>::first);
+    if (term == terms.end()) term = terms.insert(term, {symbols, 0});
+    term->second += weight * static_cast<double>(amount.factor());
+  };
+  for (const Stage& stage : schedule.stages) {
+    for (const Instruction& instruction : stage.instructions) {
+      const Node& node = instruction.tensor.node();
+      add(node.type.shape.count(), 8);
+      if (node.primitive->multiplications) add(node.primitive->multiplications(node), 1);
+    }
+  }
+  return terms;
+}
+
+}  // namespace
+
+Array& Feeds::reset(std::string_view name, DType dtype, const Dims& dims) {
+  auto entry = inputs.find(name);
+  if (entry == inputs.end()) entry = inputs.emplace(name, Array()).first;
+  entry->second.reset(dtype, dims);
+  return entry->second;
+}
+
+void Feeds::bind(const Tensors& expected, Bindings& bindings) const {
+  for (auto& [symbol, value] : bindings) {
+    const auto given = extents.find(symbol);
+    value = given == extents.end() ? kUnbound : given->second;
+  }
+  for (const Tensor& input : expected) {
+    const auto fed = inputs.find(input_name(input));
+    if (fed == inputs.end()) throw Error("the input '{}' was not fed", input_name(input));
+    const Dims& dims = fed->second.dims();
+    for (int axis = 0; axis < std::min(input.rank(), dims.rank()); ++axis) {
+      if (!input.extent(axis).is_symbol()) continue;
+      std::int64_t& value = bindings.at(input.extent(axis).symbols()[0]);
+      if (value == kUnbound) value = dims[axis];
+    }
+  }
+  for (const auto& [symbol, value] : bindings) {
+    if (value < 0) throw Error("the extent '{}' was not fed, and no input gives it", symbol);
+  }
+  for (const Tensor& input : expected) {
+    const Array& array = inputs.find(input_name(input))->second;
+    if (array.dtype() != input.dtype() || array.dims() != input.shape().dims(bindings)) {
+      throw Error("the input '{}' is {}{}, but {} = {} was expected", input_name(input),
+                  array.dtype(), array.dims(), input.type(), input.shape().dims(bindings));
+    }
+  }
+}
+
+Program::Program(const Tensors& outputs, const std::vector<Update>& updates, const Backend& backend)
+    : schedule_(make_schedule(with_update_values(outputs, updates))),
+      executable_(backend.compile(schedule_)),
+      cost_(cost_polynomial(schedule_)) {
+  for (const Buffer& buffer : schedule_.buffers) {
+    for (const Extent& extent : buffer.tensor.shape()) {
+      for (const std::string& symbol : extent.symbols()) bindings_[symbol] = kUnbound;
+    }
+  }
+  for (const Update& update : updates) {
+    const Array& storage = stored_array(update.variable);
+    const auto result = static_cast<int>(outputs.size() + assignments_.size());
+    const bool in_place = schedule_.can_overwrite(update.variable, result);
+    assignments_.push_back({storage, in_place ? storage : storage.clone()});
+  }
+}
+
+void Program::run(const Feeds& feeds, std::vector<Array>& results) {
+  feeds.bind(schedule_.inputs, bindings_);
+  inputs_.clear();
+  for (const Tensor& input : schedule_.inputs) {
+    inputs_.push_back(feeds.inputs.find(input_name(input))->second);
+  }
+
+  results.resize(schedule_.results.size() - assignments_.size());
+  for (std::size_t index = 0; index < results.size(); ++index) {
+    const Tensor& output = schedule_.results[index];
+    results[index].reset(output.dtype(), output.shape().dims(bindings_));
+  }
+  results_.assign(results.begin(), results.end());
+  for (const Assignment& assignment : assignments_) results_.push_back(assignment.staging);
+
+  executable_->run(bindings_, inputs_, results_);
+  for (const auto& [storage, staging] : assignments_) {
+    if (storage.bytes().data() != staging.bytes().data()) storage.assign(staging);
+  }
+}
+
+std::vector<Array> Program::run(const Feeds& feeds) {
+  std::vector<Array> results;
+  run(feeds, results);
+  return results;
+}
+
+double Program::cost(const Feeds& feeds) {
+  feeds.bind(schedule_.inputs, bindings_);
+  double total = 0;
+  for (const auto& [symbols, weight] : cost_) {
+    total += weight * static_cast<double>(symbols.value(bindings_));
+  }
+  return total;
+}
+
+Array evaluate(const Tensor& tensor, const Feeds& feeds) { return Program({tensor}).run(feeds)[0]; }
+
+}  // namespace deepwell

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "deepwell/runtime/backend.h"
+
+namespace deepwell {
+
+/// What one run is given. Entries that the program has no use for are ignored.
+struct Feeds {
+  std::map<std::string, Array, std::less<>> inputs;
+  /// The symbols that are not the extent of an input's axis.
+  Bindings extents;
+
+  /// The input of that name, with new dims and undefined contents, to be filled. Its memory is
+  /// reused from run to run.
+  template <Native T>
+  std::span<T> reset(std::string_view name, const Dims& dims) {
+    return reset(name, dtype_of<T>(), dims).template as<T>();
+  }
+  Array& reset(std::string_view name, DType dtype, const Dims& dims);
+
+  /// Gives each symbol in `bindings` the value that it has in these feeds.
+  void bind(const Tensors& expected, Bindings& bindings) const;
+};
+
+/// After a run, `variable` holds `value`. All values are computed from the state before the run.
+struct Update {
+  Tensor variable;
+  Tensor value;
+};
+
+/// A compiled graph. It serves inputs of any size, and once it has seen the largest, a run
+/// allocates nothing. One thread at a time may run it.
+class Program {
+ public:
+  explicit Program(const Tensors& outputs, const std::vector<Update>& updates = {},
+                   const Backend& backend = cpu_backend());
+
+  /// Writes the outputs into `results`, in the memory that those arrays have if it is large enough.
+  void run(const Feeds& feeds, std::vector<Array>& results);
+  std::vector<Array> run(const Feeds& feeds = {});
+
+  /// A rough measure of the time that a run would take, to choose between programs.
+  double cost(const Feeds& feeds);
+
+  const Schedule& schedule() const { return schedule_; }
+
+ private:
+  struct Assignment {
+    Array storage;
+    Array staging;  // The storage itself, where the update can be made in place.
+  };
+
+  Schedule schedule_;
+  std::unique_ptr<Executable> executable_;
+  std::vector<Assignment> assignments_;
+  std::vector<std::pair<Extent, double>> cost_;  // A polynomial in the symbols.
+  Bindings bindings_;
+  std::vector<Array> inputs_, results_;
+};
+
+/// Compiles and runs once.
+Array evaluate(const Tensor& tensor, const Feeds& feeds = {});
+
+}  // namespace deepwell

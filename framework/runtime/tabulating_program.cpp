@@ -1,0 +1,53 @@
+#include "deepwell/runtime/tabulating_program.h"
+
+#include <algorithm>
+
+#include "deepwell/graph/tables.h"
+
+namespace deepwell {
+namespace {
+
+constexpr const char* kPieces = "pieces";
+constexpr std::int64_t kMaxPieces = 1024;
+
+/// Every so many runs a coarser table is tried, so that one hard input does not slow down all that
+/// follow. A try that fails costs one run.
+constexpr std::int64_t kRunsBetweenTries = 128;
+
+}  // namespace
+
+TabulatingProgram::TabulatingProgram(const Tensors& values,
+                                     FunctionRef<Tensors(const Tensors&)> derive, Tables tables)
+    : tables_(tables), plain_(derive(values)) {
+  if (tables == Tables::never) return;
+  const Tabulated tabulated = tabulate(values, Extent::symbol(kPieces));
+  if (!tabulated.error.defined()) return;
+  Tensors outputs = derive(tabulated.outputs);
+  outputs.push_back(tabulated.error);
+  tabulated_.emplace(outputs);
+}
+
+void TabulatingProgram::run(Feeds& feeds, std::vector<Array>& results) {
+  used_tables_ = tabulated_ && run_tabulated(feeds, results);
+  if (!used_tables_) plain_.run(feeds, results);
+}
+
+bool TabulatingProgram::run_tabulated(Feeds& feeds, std::vector<Array>& results) {
+  std::int64_t& pieces = state.pieces;
+  if (++state.runs % kRunsBetweenTries == 0) pieces = std::max<std::int64_t>(1, pieces * 3 / 4);
+
+  const std::size_t outputs = plain_.schedule().results.size();
+  for (; pieces <= kMaxPieces; pieces += 1 + pieces / 3) {
+    feeds.extents[kPieces] = pieces;
+    if (tables_ == Tables::when_faster && tabulated_->cost(feeds) > plain_.cost(feeds)) break;
+    results.resize(outputs);
+    results.push_back(error_);
+    tabulated_->run(feeds, results);
+    error_ = results.back();
+    results.pop_back();
+    if (error_.item() <= 1) return true;
+  }
+  return false;
+}
+
+}  // namespace deepwell

@@ -1,0 +1,63 @@
+#include "deepwell/train/input.h"
+
+namespace deepwell {
+
+void ValidationSettings::declare(Options& options) {
+  DataSettings::declare(options);
+  options("numb_btch|numb_batch", numb_btch,
+          "Batches per validation, over all MPI ranks together.");
+  options.check(numb_btch > 0, "numb_btch", "must be positive");
+}
+
+void RunSettings::declare(Options& options) {
+  options.refuse("numb_epoch|num_epoch|num_epochs|numb_epochs");
+  options.section("training_data", training_data);
+  options.section("validation_data", validation_data);
+  options.required("numb_steps|stop_batch|num_step|num_steps|numb_step", numb_steps,
+                   "How many steps the run has.");
+  options.check(numb_steps >= 0, "numb_steps", "must not be negative");
+  options("seed", seed, "For the order of the batches. Without one, every run has another.");
+  options("tabulate", tabulate,
+          "Whether networks of one scalar are interpolated from tables, where that is faster.");
+  options("disp_file", disp_file, "The learning curve.");
+  options("disp_freq", disp_freq, "Steps between its lines.");
+  options.check(disp_freq > 0, "disp_freq", "must be positive");
+  options("disp_training", disp_training, "Whether it is written.");
+  options("time_training", time_training, "Whether the log shows the time per step.");
+  options("save_ckpt", save_ckpt, "How the checkpoints' paths begin.");
+  options("save_freq", save_freq, "Steps between checkpoints. The last step always writes one.");
+  options.check(save_freq > 0, "save_freq", "must be positive");
+  options("max_ckpt_keep", max_ckpt_keep, "How many checkpoints are kept. 0 or less keeps all.");
+
+  for (const char* key : {"mixed_precision", "save_dir", "ckpt_keep_ratio", "data_dict",
+                          "model_prob", "num_epoch_dict"}) {
+    options.refuse(key);
+  }
+  for (const char* key : {"enable_ema", "change_bias_after_training", "disp_avg"}) {
+    options.refuse(key, "false");
+  }
+  options.refuse("gradient_max_norm", "0");
+  options.refuse("acc_freq", "1");
+  options.ignore({"stat_file", "stat_file_mode", "profiling", "profiling_file", "enable_profiler",
+                  "tensorboard", "tensorboard_log_dir", "tensorboard_freq", "zero_stage",
+                  "neighbor_graph_method", "enable_compile", "ema_decay", "ema_ckpt_keep"});
+}
+
+void TrainingInput::declare(Options& options) {
+  options.section("model", model);
+  options.section("learning_rate", learning_rate);
+  options.section("optimizer", optimizer);
+  options.section("loss", loss);
+  options.section("training", training);
+  options.section("validating", [](Options& validating) {
+    validating.refuse("full_validation", "false");
+    validating.refuse("ema_full_validation", "false");
+    validating.ignore({"validation_freq", "save_best", "save_best_dir", "max_best_ckpt",
+                       "validation_metric", "full_val_file", "full_val_start", "compiled_infer",
+                       "tf32_infer", "amp_infer"});
+  });
+  options.refuse("nvnmd");
+  options.ignore({"$schema"});
+}
+
+}  // namespace deepwell

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "deepwell/runtime/tabulating_program.h"
+#include "deepwell/train/exchange.h"
+#include "deepwell/train/input.h"
+
+namespace deepwell {
+
+struct TrainingData {
+  std::vector<System> training;
+  std::vector<System> validation;
+};
+
+/// Takes training steps. With several processes, each computes the gradient of its own batch, and
+/// all apply the gradient of the joined batch, so their models stay the same, bit for bit.
+class Trainer {
+ public:
+  /// All processes take the model and the seed of rank 0. The arguments must outlive the trainer.
+  Trainer(Model& model, const TrainingInput& input, const TrainingData& data, Exchange& exchange,
+          Overflow overflow = Overflow::warn_once);
+
+  /// Throws, having changed no weight, if the loss is not finite.
+  void step();
+
+  std::int64_t steps_done() const { return steps_done_.as<std::int64_t>()[0]; }
+  /// Of the last step: its learning rate, and its errors and gradients before the update.
+  double learning_rate() const { return rate_; }
+  Errors errors() const { return EnergyLoss::errors(tally_.as<double>()); }
+  State gradients() const;
+
+  /// The errors on the next validation batches, if there is validation data.
+  std::optional<Errors> validate();
+
+  const EnergyLoss& loss() const { return loss_; }
+  const Sampler& sampler() const { return sampler_; }
+
+  /// With the model, all that an exact restart needs. Every process must call these.
+  State state();
+  void restore(State state);
+
+ private:
+  /// Draws `count` batches and keeps this process's share of them. Returns the frames in all.
+  std::int64_t deal(Sampler& sampler, std::int64_t count);
+  void run(TabulatingProgram& program, FrameList frames, std::int64_t total_frames,
+           std::vector<Array>& results);
+  State shared_state() const;
+  void seed_samplers();
+
+  const TrainingInput& input_;
+  Exchange& exchange_;
+  std::vector<NamedVariable> parameters_;
+  EnergyLoss loss_;
+  LearningRate schedule_;
+  Adam optimizer_;
+  BatchBuilder builder_;
+  TabulatingProgram gradient_program_;
+  std::optional<TabulatingProgram> validation_program_;
+  Sampler sampler_;
+  std::optional<Sampler> validation_sampler_;
+
+  Array seed_;
+  Array steps_done_ = Array::scalar(std::int64_t{0});
+  double rate_;
+  Array tally_;
+  std::vector<Array> results_;  // The optimizer's gradients, and the tally.
+  std::vector<const Frame*> frames_;
+  std::vector<std::size_t> batch_ends_;
+};
+
+}  // namespace deepwell
