@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(deepwell VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 needs C.
 
-option(DEEPWELL_TESTS "Build the tests" ON)
+option(DEEPWELL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(DEEPWELL_WERROR "Treat compiler warnings as errors" OFF)
 option(DEEPWELL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
@@ -23,4 +23,5 @@ add_subdirectory(cli)
 if(DEEPWELL_TESTS)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(examples/framework)
 endif()

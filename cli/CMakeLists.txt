@@ -8,5 +8,6 @@ deepwell_layer(cli
 add_executable(deepwell main.cpp)
 target_compile_definitions(deepwell PRIVATE DEEPWELL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(deepwell PRIVATE deepwell::cli deepwell::distributed CLI11::CLI11)
+add_dependencies(deepwell deepwell_mpi)
 set_target_properties(deepwell PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS deepwell)

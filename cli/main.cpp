@@ -12,7 +12,7 @@
 #include "deepwell/base/threads.h"
 #include "deepwell/cli/commands.h"
 #include "deepwell/cli/console.h"
-#include "deepwell/distributed/mpi_exchange.h"
+#include "deepwell/distributed/mpi_job.h"
 
 namespace deepwell::cli {
 namespace {
@@ -163,10 +163,11 @@ void dispatch(const std::string& command, const Arguments& arguments, Exchange& 
 
 int run(const std::string& command, const Arguments& arguments) {
   Exchange alone;
-  std::optional<MpiExchange> mpi;
+  std::unique_ptr<MpiJob> mpi;
   std::optional<Console> console;
   try {
-    Exchange& exchange = launched_by_mpi() ? mpi.emplace() : alone;
+    mpi = join_mpi_job();
+    Exchange& exchange = mpi ? *mpi : alone;
     console.emplace(log_settings(arguments, exchange));
     set_thread_count(choose_threads(arguments, mpi ? mpi->own_cores() : available_cores()));
     dispatch(command, arguments, exchange, *console);
@@ -175,7 +176,7 @@ int run(const std::string& command, const Arguments& arguments) {
     // Most errors strike all ranks alike. Rank 0 gets time to end the job, so they are told once.
     if (mpi && mpi->rank() > 0) std::this_thread::sleep_for(std::chrono::seconds(1));
     log_message(LogLevel::error, error.what());
-    if (mpi && mpi->size() > 1) MpiExchange::abort_all();
+    if (mpi && mpi->size() > 1) mpi->abort_all();
     return EXIT_FAILURE;
   }
 }

@@ -106,7 +106,7 @@ std::unique_ptr<Model> new_model(const TrainingInput& input, const TrainingData&
   }
   std::unique_ptr<Model> model = input.model.build();
   if (statistics) check_capacity(*model, *statistics);
-  calibrate(*model, data.training, input.training.training_data);
+  calibrate(*model, data.training);
   return model;
 }
 

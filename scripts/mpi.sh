@@ -13,6 +13,8 @@ configure_mpi() {
 # Shared memory alone: probing the network slows the start, and warns where there is none.
 keep_mpi_on_this_host() {
   export OMPI_MCA_pml=${OMPI_MCA_pml-ob1} OMPI_MCA_btl=${OMPI_MCA_btl-self,sm}
+  # UCX is not used then, but would spend 0.4 s on hooking mmap as it loads.
+  export UCX_MEM_EVENTS=${UCX_MEM_EVENTS-no}
   # Open MPI counts physical cores, and would refuse two ranks on two hardware threads.
   export PRTE_MCA_rmaps_default_mapping_policy=${PRTE_MCA_rmaps_default_mapping_policy-:oversubscribe}
 }

@@ -1,10 +1,11 @@
 find_package(Catch2 3 REQUIRED)
 include(Catch)
 
-add_library(test_support STATIC support/files.cpp)
+add_library(test_support STATIC support/files.cpp support/numbers.cpp
+            support/potentials.cpp support/shell.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PRIVATE DEEPWELL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC deepwell::base Catch2::Catch2)
+target_link_libraries(test_support PUBLIC deepwell::potential Catch2::Catch2)
 
 # deepwell_test(LAYER SOURCES ... LINK ...) builds LAYER_tests, whose cases get the label LAYER.
 function(deepwell_test layer)
@@ -15,6 +16,15 @@ function(deepwell_test layer)
                        PROPERTIES LABELS ${layer} TIMEOUT 600)
 endfunction()
 
+add_subdirectory(base)
+add_subdirectory(graph)
+add_subdirectory(runtime)
+add_subdirectory(nn)
 add_subdirectory(atoms)
+add_subdirectory(potential)
+add_subdirectory(train)
 add_subdirectory(datasets)
+add_subdirectory(formats)
+add_subdirectory(cli)
+add_subdirectory(reference)
 add_subdirectory(setup)

@@ -54,8 +54,8 @@ void LearningCurve::add(std::int64_t step, const Errors& training,
   std::string line = fmt::format("{:7}", step);
   const auto add_columns = [&](const auto& error_of) {
     line += validation
-                ? fmt::format("   {:11.2e} {:11.2e}", error_of(*validation), error_of(training))
-                : fmt::format("   {:11.2e}", error_of(training));
+                ? fmt::format("   {:>11.2e} {:>11.2e}", error_of(*validation), error_of(training))
+                : fmt::format("   {:>11.2e}", error_of(training));
   };
   add_columns([](const Errors& errors) { return errors.total; });
   for (std::size_t term = 0; term < training.rmse.size(); ++term) {

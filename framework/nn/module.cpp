@@ -66,6 +66,12 @@ std::vector<NamedVariable> trainable_variables(Module& module) {
   return variables;
 }
 
+Tensors variables_of(const std::vector<NamedVariable>& named) {
+  Tensors variables;
+  for (const auto& [path, variable] : named) variables.push_back(variable);
+  return variables;
+}
+
 State state_of(Module& module) {
   State state;
   for_each_parameter(module, [&](const std::string& path, const Parameter& parameter) {

@@ -100,6 +100,7 @@ struct NamedVariable {
 
 /// In the order of the walk. A tied parameter appears once.
 std::vector<NamedVariable> trainable_variables(Module& module);
+Tensors variables_of(const std::vector<NamedVariable>& named);
 
 /// Arrays by path.
 using State = std::map<std::string, Array>;

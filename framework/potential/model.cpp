@@ -45,7 +45,7 @@ void ModelSettings::declare(Options& options) {
             "For each type, null or an energy offset that is not fitted, eV.");
   });
   options("data_stat_nbatch", data_stat_nbatch,
-          "How many batches of each system the input statistics come from.");
+          "How many batches of each system, of 512 atoms or more, the input statistics come from.");
   options.check(data_stat_nbatch > 0, "data_stat_nbatch", "must be positive");
   options("data_stat_protect", data_stat_protect,
           "The least deviation assumed for fparam and aparam.");

@@ -3,26 +3,26 @@
 #include <Eigen/SVD>
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <map>
+
+#include "deepwell/train/sampler.h"
 
 namespace deepwell {
 namespace {
 
-constexpr std::int64_t kSurveyAtoms = 1024;  // At a time.
+/// The atoms in a batch of the survey. It is not the training's batch, so that the statistics are
+/// the same however a batch is split over ranks.
+constexpr std::int64_t kSurveyAtoms = 512;
 
-/// Frames spread evenly over each system, so that the statistics need no seed.
-std::vector<const Frame*> sample_frames(std::span<const System> systems, const DataSettings& data,
-                                        std::int64_t batches) {
-  const Sampler sampler(systems, data, Rng(0));
+/// Frames spread evenly over each system, so that the statistics need no seed either.
+std::vector<const Frame*> sample_frames(std::span<const System> systems, std::int64_t batches) {
   std::vector<const Frame*> sample;
-  for (std::size_t index = 0; index < systems.size(); ++index) {
-    const std::vector<Frame>& frames = systems[index].frames;
-    const std::int64_t total = std::ssize(frames);
+  for (const System& system : systems) {
+    const std::int64_t total = std::ssize(system.frames);
     const std::int64_t count =
-        std::min(total, std::min(batches, total) * sampler.batch_size(index));
+        std::min(total, std::min(batches, total) * frames_for_atoms(system, kSurveyAtoms));
     for (std::int64_t taken = 0; taken < count; ++taken)
-      sample.push_back(&frames[taken * total / count]);
+      sample.push_back(&system.frames[taken * total / count]);
   }
   return sample;
 }
@@ -118,9 +118,9 @@ std::vector<double> fit_energy_offsets(const Model& model, std::span<const Syste
   return offsets;
 }
 
-void calibrate(Model& model, std::span<const System> systems, const DataSettings& data) {
+void calibrate(Model& model, std::span<const System> systems) {
   const std::vector<const Frame*> sample =
-      sample_frames(systems, data, model.settings().data_stat_nbatch);
+      sample_frames(systems, model.settings().data_stat_nbatch);
   for (const Frame* frame : sample) model.check_inputs(*frame);
   BatchBuilder builder = model.batch_builder(model.overflow_when_new());
   model.calibrate(Batch(),

@@ -9,10 +9,6 @@
 namespace deepwell {
 namespace {
 
-Tensor atoms_in_frames(const Batch& batch) {
-  return column(cast(batch.frame_size, DType::float64));
-}
-
 bool any_frame_has(std::span<const System> systems, const Field& label) {
   return std::ranges::any_of(systems, [&](const System& system) {
     return std::ranges::any_of(
@@ -109,24 +105,25 @@ Tensor EnergyLoss::mean_squares(const Batch& batch, const Observables& predicted
   }
   Tensor squares = sum(square(difference), 1, Axis::keep) / term.label.width;
   if (term.weights) squares = squares * batch.field(*term.weights);
-  return term.label.per_atom ? batch.per_frame(squares) / atoms_in_frames(batch) : squares;
+  return term.label.per_atom ? batch.per_frame(squares) / column(batch.frame_size) : squares;
 }
 
 EnergyLoss::Traced EnergyLoss::operator()(const Batch& batch, const Observables& predicted) const {
   const Tensor rate_ratio = input("rate_ratio", DType::float64, {});
-  const Tensor atoms = atoms_in_frames(batch);
+  // DeePMD-kit computes the factors of the terms in float32, which shows in the eighth digit.
+  const Tensor per_atom = 1 / column(cast(batch.frame_size, DType::float32));
+  const Tensor frame_factor = settings_.intensive_ener_virial ? square(per_atom) : per_atom;
   Tensor loss = 0.0;
   Tensors tally;
   for (const Term& term : terms_) {
     Tensor labelled = column(batch.has(term.label));
     if (term.weights) labelled = labelled * column(batch.has(*term.weights));
     const Tensor squares = labelled * mean_squares(batch, predicted, term);
-    const Tensor shown = term.label.per_atom ? squares : squares / square(atoms);
-    const Tensor trained =
-        term.label.per_atom || settings_.intensive_ener_virial ? shown : squares / atoms;
+    const Tensor shown = term.label.per_atom ? squares : squares * square(per_atom);
+    const Tensor trained = term.label.per_atom ? squares : squares * frame_factor;
 
     const auto [start, limit] = term.prefactor;
-    loss = loss + (limit + (start - limit) * rate_ratio) * sum(trained);
+    loss = loss + cast(limit + (start - limit) * rate_ratio, DType::float32) * sum(trained);
     tally.push_back(sum(shown, 0));
     tally.push_back(sum(labelled, 0));
   }

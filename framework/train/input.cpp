@@ -1,5 +1,7 @@
 #include "deepwell/train/input.h"
 
+#include <algorithm>
+
 namespace deepwell {
 
 void ValidationSettings::declare(Options& options) {
@@ -17,8 +19,12 @@ void RunSettings::declare(Options& options) {
                    "How many steps the run has.");
   options.check(numb_steps >= 0, "numb_steps", "must not be negative");
   options("seed", seed, "For the order of the batches. Without one, every run has another.");
-  options("tabulate", tabulate,
-          "Whether networks of one scalar are interpolated from tables, where that is faster.");
+  const std::vector<std::string> table_modes{"when_faster", "never", "always"};  // As in Tables.
+  std::string mode = table_modes.at(static_cast<std::size_t>(tables));
+  options("tables", mode,
+          "Whether the embedding is interpolated from tables: when_faster, never or always.");
+  options.check_one_of("tables", mode, table_modes);
+  tables = static_cast<Tables>(std::ranges::find(table_modes, mode) - table_modes.begin());
   options("disp_file", disp_file, "The learning curve.");
   options("disp_freq", disp_freq, "Steps between its lines.");
   options.check(disp_freq > 0, "disp_freq", "must be positive");

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "deepwell/potential/model.h"
+#include "deepwell/runtime/tabulating_program.h"
 #include "deepwell/train/adam.h"
 #include "deepwell/train/energy_loss.h"
 #include "deepwell/train/learning_rate.h"
@@ -19,7 +20,7 @@ struct RunSettings {
   std::optional<ValidationSettings> validation_data;
   std::int64_t numb_steps = 0;
   std::optional<std::int64_t> seed;
-  bool tabulate = true;
+  Tables tables = Tables::when_faster;
   std::string disp_file = "lcurve.out";
   std::int64_t disp_freq = 1000;
   bool disp_training = true;

@@ -47,14 +47,10 @@ std::int64_t frames_per_batch(const DataSettings& settings, std::span<const Syst
     }
     return (*list)[index];
   }
-  std::int64_t atoms = 0;
-  std::int64_t largest = 1;
-  for (const Frame& frame : systems[index].frames) {
-    atoms += frame.size();
-    largest = std::max(largest, frame.size());
-  }
+  const std::int64_t largest =
+      std::ranges::max_element(systems[index].frames, {}, &Frame::size)->size();
   const auto [kind, number] = BatchRule::of(settings);
-  if (kind == "auto") return (number * std::ssize(systems[index].frames) + atoms - 1) / atoms;
+  if (kind == "auto") return frames_for_atoms(systems[index], number);
   if (kind == "max" || kind == "filter") return std::max<std::int64_t>(1, number / largest);
   return batch_numbers(settings)[0];
 }
@@ -131,6 +127,12 @@ std::vector<double> weights_from_rule(std::string_view rule, const std::vector<d
 }
 
 }  // namespace
+
+std::int64_t frames_for_atoms(const System& system, std::int64_t atoms) {
+  std::int64_t total = 0;
+  for (const Frame& frame : system.frames) total += frame.size();
+  return total == 0 ? 1 : (atoms * std::ssize(system.frames) + total - 1) / total;
+}
 
 void DataSettings::declare(Options& options) {
   options.required("systems", systems,

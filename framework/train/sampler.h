@@ -22,6 +22,9 @@ struct DataSettings {
   void filter(std::vector<System>& data) const;
 };
 
+/// How many of the system's frames it takes, on average, to have that many atoms.
+std::int64_t frames_for_atoms(const System& system, std::int64_t atoms);
+
 /// How many times a frame counts. Frames without it count once.
 inline Field copies_field() { return {"numb_copy", 1, false}; }
 

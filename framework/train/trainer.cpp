@@ -13,17 +13,15 @@ constexpr const char* kTables = "tables";  // [rank, 2], in a saved state.
 
 /// Its outputs are the gradients by `parameters`, and then the tally of the loss.
 TabulatingProgram compile(const Model& model, const EnergyLoss& loss,
-                          const std::vector<NamedVariable>& parameters, bool tabulate) {
+                          const std::vector<NamedVariable>& parameters, Tables tables) {
   const Batch batch;
-  Tensors variables;
-  for (const NamedVariable& parameter : parameters) variables.push_back(parameter.variable);
   const auto derive = [&](const Tensors& energies) {
     const EnergyLoss::Traced traced = loss(batch, Observables(batch, energies[0]));
-    Tensors outputs = grad(traced.loss, variables);
+    Tensors outputs = grad(traced.loss, variables_of(parameters));
     outputs.push_back(traced.tally);
     return outputs;
   };
-  return {{model.atom_energies(batch)}, derive, tabulate ? Tables::when_faster : Tables::never};
+  return {{model.atom_energies(batch)}, derive, tables};
 }
 
 }  // namespace
@@ -37,7 +35,7 @@ Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& d
       schedule_(input.learning_rate, input.training.numb_steps),
       optimizer_(input.optimizer, parameters_),
       builder_(model.batch_builder(overflow, loss_.labels())),
-      gradient_program_(compile(model, loss_, parameters_, input.training.tabulate)),
+      gradient_program_(compile(model, loss_, parameters_, input.training.tables)),
       sampler_(data.training, input.training.training_data, Rng(0)),
       seed_(Array::scalar(input.training.seed ? *input.training.seed : fresh_seed())),
       rate_(schedule_(0)),
@@ -52,7 +50,7 @@ Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& d
   }
   if (!data.validation.empty()) {
     validation_sampler_.emplace(data.validation, input.training.validation_data.value(), Rng(0));
-    validation_program_.emplace(compile(model, loss_, {}, input.training.tabulate));
+    validation_program_.emplace(compile(model, loss_, {}, input.training.tables));
   }
   results_.push_back(tally_);
 

@@ -30,6 +30,7 @@ class Trainer {
   double learning_rate() const { return rate_; }
   Errors errors() const { return EnergyLoss::errors(tally_.as<double>()); }
   State gradients() const;
+  bool used_tables() const { return gradient_program_.used_tables(); }
 
   /// The errors on the next validation batches, if there is validation data.
   std::optional<Errors> validate();

@@ -1,7 +1,5 @@
 // ./run, in a copy of the repository's scripts where stand-ins replace the installer and the build.
 
-#include <sys/wait.h>
-
 #include <fmt/format.h>
 #include <catch2/catch_test_macros.hpp>
 #include <catch2/generators/catch_generators.hpp>
@@ -12,6 +10,7 @@
 
 #include "setup/file_server.h"
 #include "support/files.h"
+#include "support/shell.h"
 
 namespace deepwell::testing {
 namespace {
@@ -75,8 +74,9 @@ class Machine {
     home.write("served", installer);
     home.write("calls", "");
     fs::create_directories(home / "bin");
-    REQUIRE(execute("ln -s $(type -P bash cat chmod cp curl dirname env flock mkdir mv nproc "
-                    "realpath rm sed sha256sum sleep uname) bin") == 0);
+    REQUIRE(run_shell(home.path(),
+                      "ln -s $(type -P bash cat chmod cp curl dirname env flock mkdir mv nproc "
+                      "realpath rm sed sha256sum sleep uname) bin") == 0);
   }
 
   void add_program(const Path& name, const char* text) const {
@@ -89,9 +89,11 @@ class Machine {
                "read -r DEEPWELL_MICROMAMBA_SHA256 _ < <(sha256sum served)\n"
                "export DEEPWELL_MICROMAMBA_SHA256\n" +
                    script);
-    const int status = execute(fmt::format(
-        R"(env -i HOME="$PWD" PATH="$PWD/bin" DEEPWELL_MICROMAMBA_URL={} bash script >out 2>err)",
-        server.url("micromamba")));
+    const int status = run_shell(
+        home.path(),
+        fmt::format(
+            R"(env -i HOME="$PWD" PATH="$PWD/bin" DEEPWELL_MICROMAMBA_URL={} bash script >out 2>err)",
+            server.url("micromamba")));
     return {status, read_file(home / "out"), read_file(home / "err")};
   }
 
@@ -104,14 +106,6 @@ class Machine {
 
   ScratchFolder home;
   FileServer server{"micromamba", installer};
-
- private:
-  int execute(const std::string& command) const {
-    const auto line =
-        fmt::format("cd '{}' && bash -c '{}' </dev/null", home.path().string(), command);
-    const int status = std::system(line.c_str());  // NOLINT(bugprone-command-processor)
-    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
-  }
 };
 
 constexpr const char* full_setup = "micromamba\ncmake\nninja deepwell\n";

@@ -167,7 +167,7 @@ class Importer {
 }  // namespace
 
 Record import_model(const Tree& tree) {
-  if (!tree.root.is_object() || !tree.root.value("model", Json()).contains("@class")) {
+  if (!tree.root.contains("model") || !tree.root.contains("software")) {
     throw Error("it is not a .dw, .dp or .yaml model");
   }
   return Importer(tree).import(tree.root.at("model"));

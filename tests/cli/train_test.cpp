@@ -1,0 +1,155 @@
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+
+#include "cli/workspace.h"
+#include "deepwell/formats/config_file.h"
+#include "deepwell/formats/model_file.h"
+#include "support/shell.h"
+
+namespace deepwell::testing {
+namespace {
+
+TEST_CASE_METHOD(Workspace, "train, freeze and test make a model that has learned") {
+  write_input("input.json", R"({"learning_rate": {"start_lr": 0.01, "decay_steps": 10},
+                                "training": {"numb_steps": 600, "disp_freq": 200, "save_freq": 100,
+                                             "max_ckpt_keep": 2, "tensorboard": true}})");
+  const Finished training = succeed("deepwell --pt train input.json");
+  CHECK(training.says("ignoring keys that only steer another framework: training.tensorboard"));
+  CHECK(training.says("batch     600: val: rmse"));
+  CHECK_FALSE(training.says("\r"));
+  CHECK(succeed("ls").log ==
+        "checkpoint\ninput.json\nlcurve.out\nmodel.ckpt-500.dw\nmodel.ckpt-600.dw\nmodel.ckpt."
+        "dw\nout.json\n");
+  CHECK(read_config(*this / "out.json")["model"]["descriptor"]["sel"].is_array());
+
+  write_input("untrained.json",
+              R"({"training": {"numb_steps": 0, "save_ckpt": "untrained", "disp_file": "none"}})");
+  const std::string force = "Force  RMSE";
+  const double after =
+      succeed("deepwell freeze && deepwell test --valid-data input.json").number(force);
+  const double before =
+      succeed("deepwell train untrained.json && deepwell test -m untrained --valid-data input.json")
+          .number(force);
+  CHECK(after < 0.6 * before);
+}
+
+TEST_CASE_METHOD(Workspace, "a restart continues bit for bit, on any number of threads") {
+  write_input(
+      "input.json",
+      GENERATE(
+          R"({"training": {"tables": "always", "seed": null}})",
+          R"({"training": {"tables": "never"}, "model": {"fitting_net": {"precision": "float32"}}})"));
+  succeed("deepwell train input.json --threads 1");
+  const std::string checkpoint = read("model.ckpt.dw");
+  const std::string curve = read("lcurve.out");
+  succeed(
+      "rm model.ckpt-12.dw model.ckpt.dw && deepwell train input.json --restart model.ckpt-4 "
+      "--threads 3");
+  CHECK((read("model.ckpt.dw") == checkpoint));
+  CHECK(read("lcurve.out") == curve);
+
+  succeed("deepwell train input.json --restart model.ckpt");  // A finished run.
+  CHECK((read("model.ckpt.dw") == checkpoint));
+  CHECK(read("lcurve.out") == curve);
+}
+
+TEST_CASE_METHOD(Workspace, "out.json, and the input as YAML, repeat the run") {
+  write_input("input.json");
+  succeed("deepwell train input.json && mkdir again && cp out.json again/input.yaml");
+  succeed("cd again && deepwell train input.yaml");
+  CHECK(model_difference(*this / "model.ckpt.dw", *this / "again/model.ckpt.dw") == 0);
+}
+
+TEST_CASE_METHOD(
+    Workspace,
+    "a run from --init-model keeps the statistics, and destroys nothing of the earlier run") {
+  write_input("input.json");
+  succeed("deepwell train input.json");
+  const std::string checkpoint = read("model.ckpt.dw");
+  write_input("other.json",
+              fmt::format(R"({{"training": {{"training_data": {{"systems": {}}}}}}})",
+                          Json(source_path("examples/data/water/validation.xyz")).dump()));
+  succeed("deepwell train other.json --init-model model.ckpt");
+  CHECK((read("previous-run-1/model.ckpt.dw") == checkpoint));
+  CHECK(has("previous-run-1/lcurve.out"));
+
+  const State before = read_model_file(*this / "previous-run-1/model.ckpt.dw").model.state;
+  for (const auto& [path, array] : read_model_file(*this / "model.ckpt.dw").model.state) {
+    INFO(path);
+    CHECK(identical(array, before.at(path)) == (path.find("layers") == std::string::npos));
+  }
+
+  write_input("wider.json", R"({"model": {"descriptor": {"rcut": 5}}})");
+  check_refused("deepwell train wider.json -i model.ckpt",
+                "model.descriptor.rcut is 5.0 in the input, but 4.5");
+  succeed("deepwell train wider.json -i model.ckpt --use-pretrain-script");
+}
+
+TEST_CASE_METHOD(Workspace, "bad input is refused with its cause, before anything is written") {
+  const auto check = [&](std::string_view patch, std::string_view words,
+                         const std::string& flags = "") {
+    write_input("input.json", patch);
+    check_refused("deepwell train input.json " + flags, words);
+    CHECK(succeed("ls").log == "input.json\n");
+  };
+  check(R"({"model": {"descriptor": {"rcutt": 6}}})",
+        "input.json: unknown key 'model.descriptor.rcutt'; did you mean 'rcut'?");
+  check(R"({"learning_rate": null, "learningrate": {}})", "did you mean 'learning_rate'?");
+  check(R"({"loss": {"use_huber": true}})", "loss.use_huber = true is not implemented");
+  check(R"({"model": {"type_map": ["O", "C"]}})", "train.xyz, frame 0");
+  check(R"({"training": {"training_data": {"systems": "nowhere"}}})", "nowhere");
+  check(R"({"model": {"descriptor": {"sel": [4, 4]}}})",
+        "sel is [4 4], but the training data needs");
+  check(R"({"model": {"descriptor": {"sel": [4, 4]}}})", "but sel is [4, 4]",
+        "--skip-neighbor-stat");
+  check(R"({"model": {"fitting_net": {"numb_fparam": 1}}})", "frame 0: the model needs fparam");
+  check("{}", "no model or checkpoint model.ckpt", "--restart model.ckpt");
+  check("{}", "would be replaced", "-o input.json");
+  check("{}", "not implemented", "--finetune model.dw");
+}
+
+TEST_CASE_METHOD(Workspace, "truncate_neighbors lets a new model drop neighbours, and says so") {
+  write_input("input.json",
+              R"({"model": {"truncate_neighbors": true, "descriptor": {"sel": [4, 4]}}})");
+  CHECK(succeed("deepwell train input.json").says("The farthest are dropped"));
+}
+
+TEST_CASE_METHOD(Workspace, "threads come from the flag, and else from OMP_NUM_THREADS") {
+  write_input("input.json");
+  CHECK(succeed("OMP_NUM_THREADS=3 deepwell train input.json").says("of 3 thread(s)"));
+  CHECK(succeed("OMP_NUM_THREADS=3 deepwell train input.json --threads 5").says("of 5 thread(s)"));
+  check_refused("OMP_NUM_THREADS=many deepwell train input.json", "OMP_NUM_THREADS is 'many'");
+}
+
+TEST_CASE_METHOD(Workspace, "the shipped configurations train from any folder") {
+  for (const Path& config : std::filesystem::directory_iterator(source_path("configs"))) {
+    // A copy that takes a few steps, in a folder that has the same relation to the data.
+    Json input = read_config(config);
+    input["training"]["numb_steps"] = 30;
+    input["learning_rate"].erase("warmup_steps");
+    write("configs" / config.filename(), input.dump());
+    succeed("ln -sfn " + shell_word(source_path("examples")) + " examples");
+    CHECK(succeed("deepwell train configs/" + config.filename().string())
+              .says("saved checkpoint model.ckpt-30.dw"));
+  }
+}
+
+TEST_CASE_METHOD(Workspace, "DeePMD-kit's se_e2_a examples train") {
+  const Path example = shared_path("deepmd-examples") /
+                       GENERATE("water/se_e2_a/input.json", "water/se_e2_a/input_torch.json",
+                                "nopbc/train/input.json", "fparam/train/input.json",
+                                "fparam/train/input_aparam.json");
+  // They run for hours, so this stops each at its first line in lcurve.out.
+  succeed(
+      fmt::format("deepwell train {} & while kill -0 $! && ! grep -qs '^ *1 ' lcurve.out; do sleep "
+                  "0.1; done; kill $!",
+                  shell_word(example)));
+  CHECK(read("lcurve.out").find("\n      1 ") != std::string::npos);
+}
+
+TEST_CASE_METHOD(Workspace, "the input reference is up to date") {
+  CHECK(succeed("deepwell doc-train-input").log == read_text(source_path("docs/input.md")));
+}
+
+}  // namespace
+}  // namespace deepwell::testing

@@ -1,0 +1,2 @@
+deepwell_test(formats SOURCES config_file_test.cpp model_file_test.cpp run_files_test.cpp
+              LINK deepwell::formats)

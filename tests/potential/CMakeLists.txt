@@ -1,0 +1,1 @@
+deepwell_test(potential SOURCES batch_builder_test.cpp physics_test.cpp LINK deepwell::potential)

@@ -1,0 +1,1 @@
+deepwell_test(reference SOURCES models_test.cpp LINK deepwell::formats deepwell::datasets)

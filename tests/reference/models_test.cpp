@@ -1,0 +1,109 @@
+#include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <catch2/matchers/catch_matchers_string.hpp>
+#include <cmath>
+
+#include "deepwell/datasets/systems.h"
+#include "deepwell/formats/config_file.h"
+#include "deepwell/formats/model_file.h"
+#include "deepwell/potential/evaluator.h"
+#include "deepwell/train/trainer.h"
+#include "support/files.h"
+#include "support/numbers.h"
+
+namespace deepwell {
+namespace {
+
+using testing::max_difference;
+
+double tolerance(Tables tables) { return tables == Tables::never ? 1e-10 : 1e-8; }
+
+std::vector<System> read_for(const Model& model, const Path& folder) {
+  std::vector<Field> fields = model.input_fields();
+  fields.insert(fields.end(), {energy_label(), force_label(), virial_label(), atom_energy_label()});
+  std::vector<System> systems = read_systems(folder, fields);
+  for (System& system : systems) apply_type_map(system, model.settings().type_map);
+  return systems;
+}
+
+void check_predictions(const Model& model, const Path& folder, Tables tables) {
+  Evaluator evaluator(model, tables);
+  const std::vector<System> systems = read_for(model, folder);
+  REQUIRE(systems.size() == 3);
+  for (const System& system : systems) {
+    const std::vector<Prediction> predictions = evaluator(system.frames);
+    for (std::size_t index = 0; index < predictions.size(); ++index) {
+      const Frame& frame = system.frames[index];
+      const Prediction& predicted = predictions[index];
+      INFO(frame.origin);
+      CHECK(std::abs(predicted.energy - frame.fields.at("energy")[0]) < tolerance(tables));
+      CHECK(max_difference(predicted.forces, frame.fields.at("force")) < tolerance(tables));
+      CHECK(max_difference(predicted.virial, frame.fields.at("virial")) < tolerance(tables));
+      CHECK(max_difference(predicted.atom_energies, frame.fields.at("atom_ener")) <
+            tolerance(tables));
+    }
+  }
+}
+
+double norm(const State& gradients) {
+  double squares = 0;
+  for (const auto& [path, gradient] : gradients) {
+    for (const double value : gradient.to_vector()) squares += value * value;
+  }
+  return std::sqrt(squares);
+}
+
+TEST_CASE("the se_e2_a cases match DeePMD-kit in predictions, gradients and five steps") {
+  const std::string name =
+      GENERATE("se_e2_a", "se_e2_a_two_side", "se_e2_a_overflow", "se_e2_a_fparam_aparam");
+  const Tables tables = GENERATE(Tables::never, Tables::always);
+  CAPTURE(name, tables);
+  const Path folder = testing::shared_path("reference/models") / name;
+  const std::unique_ptr<Model> model = load_model(folder / "model.dp");
+  check_predictions(*model, folder / "expected", tables);
+
+  TrainingInput input;
+  Options::read(read_config(folder / "input.json"),
+                [&](Options& options) { input.declare(options); });
+  input.training.tables = tables;
+  const TrainingData data{read_for(*model, folder / "train"), {}};
+  Exchange alone;
+  Trainer trainer(*model, input, data, alone);
+  for (const Json& expected : read_config(folder / "steps.json")) {
+    trainer.step();
+    CAPTURE(trainer.steps_done());
+    CHECK(trainer.used_tables() == (tables == Tables::always));
+    CHECK(std::abs(trainer.learning_rate() - expected["learning_rate"].get<double>()) < 1e-18);
+    CHECK(std::abs(std::pow(trainer.errors().total, 2) - expected["loss"].get<double>()) <
+          tolerance(tables));
+    CHECK(std::abs(norm(trainer.gradients()) - expected["gradient_norm"].get<double>()) <
+          tolerance(tables));
+    if (trainer.steps_done() > 1) continue;
+
+    const State gradients = read_model_file(folder / "gradient.dp").model.state;
+    for (const auto& [path, gradient] : trainer.gradients()) {
+      INFO(path);
+      CHECK(max_difference(gradient, gradients.at(path)) < tolerance(tables));
+    }
+  }
+  CHECK(trainer.steps_done() == 5);
+  check_predictions(*model, folder / "trained", tables);
+}
+
+TEST_CASE("a model reads the same from .yaml as from .dp") {
+  const Path folder = testing::shared_path("reference/models/se_e2_a");
+  const Record from_yaml = read_model_file(folder / "model.yaml").model;
+  const Record from_dp = read_model_file(folder / "model.dp").model;
+  CHECK(from_yaml.config == from_dp.config);
+  REQUIRE(from_yaml.state.size() == from_dp.state.size());
+  for (const auto& [path, array] : from_dp.state) CHECK(identical(array, from_yaml.state.at(path)));
+}
+
+TEST_CASE("a model of a kind that is not implemented is refused") {
+  const std::string name = GENERATE("dpa1", "se_e2_r", "dipole", "zbl", "linear", "spin", "hybrid");
+  const Path file = testing::shared_path("reference/models") / name / "model.dp";
+  CHECK_THROWS_WITH(load_model(file), Catch::Matchers::ContainsSubstring("is not implemented"));
+}
+
+}  // namespace
+}  // namespace deepwell

@@ -1,0 +1,2 @@
+deepwell_test(runtime SOURCES kernels_test.cpp program_test.cpp tables_test.cpp
+              LINK deepwell::runtime hwy::hwy)

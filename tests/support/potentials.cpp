@@ -1,0 +1,56 @@
+#include "support/potentials.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "support/numbers.h"
+
+namespace deepwell::testing {
+
+ModelSettings small_settings(std::string_view patch) {
+  Json json = Json::parse(R"({
+    "type_map": ["O", "H"],
+    "descriptor": {"type": "se_e2_a", "sel": [30, 34], "rcut": 4, "rcut_smth": 1, "neuron": [4, 8],
+                   "axis_neuron": 3, "seed": 1},
+    "fitting_net": {"neuron": [8, 8], "seed": 2}})");
+  json.merge_patch(Json::parse(patch));
+  ModelSettings settings;
+  Options::read(json, [&](Options& options) { settings.declare(options); });
+  return settings;
+}
+
+std::unique_ptr<Model> small_model(std::string_view patch) {
+  std::unique_ptr<Model> model = small_settings(patch).build();
+  Rng rng(3);
+  const State state = state_of(*model);
+  model->energy_offsets().assign(random_array(rng, {2}, -10, 0));
+  for (std::int64_t type = 0; type < 2; ++type) {
+    state.at("descriptor.environment.mean").as<double>()[4 * type] = rng.uniform(0.01, 0.05);
+    std::ranges::fill(
+        state.at("descriptor.environment.deviation").as<double>().subspan(4 * type, 4),
+        rng.uniform(0.1, 0.2));
+  }
+  return model;
+}
+
+Frame random_frame(Rng& rng, int atoms) {
+  constexpr int kSide = 3;  // Atoms sit near the points of a grid, which keeps them apart.
+  Frame frame{.cell = {{{{5, 0, 0}, {0.7, 5.2, 0}, {-0.4, 0.6, 4.9}}}, {true, true, true}},
+              .origin = "a random frame"};
+  std::vector<int> points(std::size_t{kSide} * kSide * kSide);
+  std::iota(points.begin(), points.end(), 0);
+  rng.shuffle(std::span(points));
+  for (int atom = 0; atom < atoms; ++atom) {
+    Vector3 position{};
+    for (int axis = 0, rest = points.at(atom); axis < 3; ++axis, rest /= kSide) {
+      const double fraction = (rest % kSide + rng.uniform(-0.2, 0.2)) / kSide;
+      for (int k = 0; k < 3; ++k) position[k] += fraction * frame.cell.vectors[axis][k];
+    }
+    frame.positions.push_back(position);
+    frame.types.push_back(atom % 3 == 1 ? 0 : 1);
+  }
+  return frame;
+}
+
+}  // namespace deepwell::testing

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "deepwell/base/random.h"
+#include "deepwell/potential/model.h"
+
+namespace deepwell::testing {
+
+/// A small se_e2_a model of O and H. `patch` is a JSON merge patch for its settings.
+ModelSettings small_settings(std::string_view patch = "{}");
+
+/// Such a model, with random statistics and offsets, so that empty slots matter.
+std::unique_ptr<Model> small_model(std::string_view patch = "{}");
+
+/// Atoms of types 0 and 1, at least 0.8 Å apart, in a triclinic cell with sides near 5 Å.
+Frame random_frame(Rng& rng, int atoms);
+
+}  // namespace deepwell::testing

@@ -1,0 +1,65 @@
+#include "deepwell/train/calibration.h"
+
+#include <catch2/catch_test_macros.hpp>
+#include <cmath>
+
+#include "support/numbers.h"
+#include "support/potentials.h"
+
+namespace deepwell {
+namespace {
+
+using testing::max_difference;
+
+std::vector<double> offsets(
+    const std::vector<std::pair<std::vector<std::int32_t>, double>>& formulas,
+    std::string_view patch = "{}") {
+  System system{.frames = {Frame{.types = {0, 0, 0}}}};  // Without an energy, it must not count.
+  for (const auto& [types, energy] : formulas)
+    system.frames.push_back({.types = types, .fields = {{"energy", {energy}}}});
+  return fit_energy_offsets(*testing::small_settings(patch).build(), {&system, 1});
+}
+
+TEST_CASE("energy offsets are the least-squares fit to the formulas") {
+  CHECK(max_difference(offsets({{{0, 1, 1}, -12}, {{1, 1}, -1}, {{1, 1}, -3}}),
+                       std::vector{-10., -1.}) < 1e-12);
+}
+
+TEST_CASE("one formula gives the smallest offsets, unless one is preset") {
+  CHECK(max_difference(offsets({{{0, 1, 1}, -10}}), std::vector{-2., -4.}) < 1e-12);
+  CHECK(
+      max_difference(offsets({{{0, 1, 1}, -10}}, R"({"preset_out_bias": {"energy": [null, -1]}})"),
+                     std::vector{-8., -1.}) < 1e-12);
+  CHECK(max_difference(offsets({{{0, 1, 1}, -10}}, R"({"atom_exclude_types": [0]})"),
+                       std::vector{0., -5.}) < 1e-12);
+  CHECK(offsets({}) == std::vector{0., 0.});
+}
+
+TEST_CASE("statistics count empty slots, and have a floor and a default") {
+  const std::unique_ptr<Model> model =
+      testing::small_settings(
+          R"({"descriptor": {"sel": [3, 1]}, "fitting_net": {"numb_fparam": 2}})")
+          .build();
+  const auto pair_at = [](double temperature) {
+    return Frame{.types = {0, 0},
+                 .positions = {{0, 0, 0}, {0, 0, 0.5}},
+                 .fields = {{"fparam", {temperature, 7}}}};
+  };
+  const System system{.frames = {pair_at(100), pair_at(300)}};
+  calibrate(*model, {&system, 1});
+
+  // One of four slots holds (2, 0, 0, ±2).
+  const State state = state_of(*model);
+  const double direction = std::sqrt(4.0 / 12);
+  CHECK(state.at("descriptor.environment.mean").to_vector() ==
+        std::vector{0.5, 0., 0., 0., 0., 0., 0., 0.});
+  CHECK(max_difference(state.at("descriptor.environment.deviation").to_vector(),
+                       std::vector{std::sqrt(0.75), direction, direction, direction, 0.1, 0.1, 0.1,
+                                   0.1}) < 1e-14);
+  CHECK(state.at("fitting.fparam.mean").to_vector() == std::vector{200., 7.});
+  CHECK(max_difference(state.at("fitting.fparam.scale").to_vector(), std::vector{0.01, 100.}) <
+        1e-12);
+}
+
+}  // namespace
+}  // namespace deepwell

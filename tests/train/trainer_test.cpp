@@ -1,0 +1,182 @@
+#include "deepwell/train/trainer.h"
+
+#include <algorithm>
+#include <catch2/catch_approx.hpp>
+#include <catch2/generators/catch_generators.hpp>
+#include <cmath>
+
+#include "deepwell/potential/evaluator.h"
+#include "support/errors.h"
+#include "support/numbers.h"
+#include "support/potentials.h"
+
+namespace deepwell {
+namespace {
+
+using Catch::Approx;
+
+/// A model, frames with random labels, and an input that trains on all of them at once.
+struct Job {
+  explicit Job(std::string_view patch = "{}") : model(testing::small_model(patch)) {
+    Rng rng(1);
+    data.training.emplace_back();
+    for (const int atoms : {6, 9, 1}) {
+      Frame frame = testing::random_frame(rng, atoms);
+      for (const Field& field : {energy_label(), force_label(), virial_label(), atom_energy_label(),
+                                 Field{"atom_pref", 1, true}}) {
+        frame.fields[field.name] =
+            testing::random_array(rng, {field.per_atom ? atoms : 1, field.width}, 0, 1).to_vector();
+      }
+      frames().push_back(frame);
+    }
+    input.learning_rate = {.start_lr = 0.01, .stop_lr = 0.001, .decay_steps = 1};
+    input.loss = {.energy = {1, 1}, .force = {2, 2}, .virial = {0.5, 0.5}};
+    input.training = {.training_data = {.batch_size = 3}, .numb_steps = 40, .seed = 1};
+  }
+
+  std::vector<Frame>& frames() { return data.training[0].frames; }
+  Trainer trainer() { return {*model, input, data, alone}; }
+
+  std::unique_ptr<Model> model;
+  TrainingData data;
+  TrainingInput input;
+  Exchange alone;
+};
+
+double mean_square(std::span<const double> predicted, const std::vector<double>& label,
+                   FunctionRef<double(std::size_t)> weight) {
+  double total = 0;
+  for (std::size_t at = 0; at < label.size(); ++at)
+    total += weight(at) * std::pow(predicted[at] - label[at], 2);
+  return total / static_cast<double>(label.size());
+}
+
+TEST_CASE("the loss is the mean over frames of its terms, and a missing label adds nothing") {
+  Job job;
+  job.input.loss.atom_energy = {3, 3};
+  job.input.loss.weighted_force = {4, 4};
+  job.input.loss.relative_f = GENERATE(std::optional<double>(), 0.5);
+  job.input.loss.intensive_ener_virial = GENERATE(false, true);
+  job.frames()[1].fields.erase("virial");
+
+  double loss = 0;
+  double virial_squares = 0;
+  for (const Frame& frame : job.frames()) {
+    const Prediction predicted = Evaluator(*job.model)(frame);
+    const auto& labels = frame.fields;
+    const auto atoms = static_cast<double>(frame.size());
+    const auto one = [](std::size_t) { return 1.0; };
+    const auto extensive = [&](std::size_t) {
+      return std::pow(atoms, job.input.loss.intensive_ener_virial ? -2 : -1);
+    };
+    const auto force_weight = [&](std::size_t at) {
+      const double* label = &labels.at("force")[at / 3 * 3];
+      const std::optional<double> relative = job.input.loss.relative_f;
+      const double scale = relative ? std::hypot(label[0], label[1], label[2]) + *relative : 1;
+      return (2 + 4 * labels.at("atom_pref")[at / 3]) / (scale * scale);
+    };
+    loss += mean_square({&predicted.energy, 1}, labels.at("energy"), extensive) +
+            mean_square(predicted.forces, labels.at("force"), force_weight) +
+            3 * mean_square(predicted.atom_energies, labels.at("atom_ener"), one);
+    if (!labels.contains("virial")) continue;
+    loss += 0.5 * mean_square(predicted.virial, labels.at("virial"), extensive);
+    virial_squares += mean_square(predicted.virial, labels.at("virial"), one) / (atoms * atoms);
+  }
+  Trainer trainer = job.trainer();
+  trainer.step();
+  CHECK(trainer.errors().total == Approx(std::sqrt(loss / 3)).epsilon(1e-6));
+  CHECK(trainer.errors().rmse[2] == Approx(std::sqrt(virial_squares / 2)).epsilon(1e-6));
+}
+
+TEST_CASE("the loss falls in every precision, and in a mix of them") {
+  const auto [descriptor, fitting] =
+      GENERATE(table<std::string, std::string>({{"float64", "float64"},
+                                                {"float32", "float32"},
+                                                {"float32", "float64"},
+                                                {"bfloat16", "float16"}}));
+  Job job(fmt::format(
+      R"({{"descriptor": {{"precision": "{}"}}, "fitting_net": {{"precision": "{}"}}}})",
+      descriptor, fitting));
+  const std::unique_ptr<Model> teacher = testing::small_model(R"({"fitting_net": {"seed": 9}})");
+  for (Frame& frame : job.frames()) {
+    const Prediction label = Evaluator(*teacher)(frame);
+    frame.fields = {{"energy", {label.energy}}, {"force", label.forces}};
+  }
+  job.input.loss.virial = {};
+  Trainer trainer = job.trainer();
+  trainer.step();
+  const double first = trainer.errors().total;
+  while (trainer.steps_done() < 40) trainer.step();
+  CHECK(trainer.errors().total < 0.5 * first);
+}
+
+TEST_CASE("frozen parameters and buffers keep their bits") {
+  Job job(
+      R"({"descriptor": {"trainable": false}, "fitting_net": {"trainable": [false, true, true]}})");
+  State before = state_of(*job.model);
+  for (auto& [path, array] : before) array = array.clone();
+  job.trainer().step();
+  for (const auto& [path, array] : state_of(*job.model)) {
+    INFO(path);
+    const bool trains =
+        path.starts_with("fitting.layers.1") || path.starts_with("fitting.layers.2");
+    CHECK(identical(array, before.at(path)) != trains);
+  }
+}
+
+TEST_CASE("a restored trainer continues bit for bit") {
+  Job unbroken;
+  Job resumed;
+  for (Job* job : {&unbroken, &resumed}) {
+    job->input.training.training_data.batch_size = 2;
+    job->input.training.tables = Tables::always;
+    job->input.training.seed.reset();
+  }
+  Trainer first = unbroken.trainer();
+  while (first.steps_done() < 7) first.step();
+  copy_state(state_of(*unbroken.model), state_of(*resumed.model));
+  Trainer second = resumed.trainer();
+  second.restore(first.state());
+  for (Trainer* trainer : {&first, &second}) {
+    while (trainer->steps_done() < 14) trainer->step();
+  }
+  for (const auto& [path, array] : state_of(*unbroken.model))
+    CHECK(identical(array, state_of(*resumed.model).at(path)));
+  CHECK_FAILS(second.restore({}), "no training state");
+}
+
+TEST_CASE("a loss that is not finite stops the step before any weight changes") {
+  Job job;
+  job.frames()[0].fields["energy"] = {1e200};
+  const Array before = state_of(*job.model).at("fitting.layers.0.weight").clone();
+  CHECK_FAILS(job.trainer().step(), "the loss of step 1 is not finite, on a random frame");
+  CHECK(identical(before, state_of(*job.model).at("fitting.layers.0.weight")));
+}
+
+TEST_CASE("a weight on forces that no frame has is an error") {
+  Job job;
+  for (Frame& frame : job.frames()) frame.fields.erase("force");
+  CHECK_FAILS(job.trainer(), "no training frame has the label 'force'");
+}
+
+TEST_CASE("Adam follows its formula, with weight decay") {
+  const Tensor weight = variable(Array::scalar(2.0));
+  Adam adam({.adam_beta1 = 0.8, .adam_beta2 = 0.9, .weight_decay = 0.5}, {{"weight", weight}});
+  double expected = 2;
+  double mean = 0;
+  double mean_of_squares = 0;
+  for (int step = 1; step <= 3; ++step) {
+    adam.gradients()[0].as<double>()[0] = -step;
+    adam.step(0.1);
+    const double gradient = -step + 0.5 * expected;
+    mean = 0.8 * mean + 0.2 * gradient;
+    mean_of_squares = 0.9 * mean_of_squares + 0.1 * gradient * gradient;
+    expected -= 0.1 * mean / (1 - std::pow(0.8, step)) /
+                (std::sqrt(mean_of_squares / (1 - std::pow(0.9, step))) + 1e-8);
+    CHECK(std::abs(stored_array(weight).item() - expected) < 1e-14);
+  }
+  CHECK(expected > 2.1);
+}
+
+}  // namespace
+}  // namespace deepwell
