@@ -1,6 +1,7 @@
 #include "deepwell/graph/array.h"
 
 #include <fmt/ranges.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <new>
@@ -8,6 +9,22 @@
 #include "deepwell/base/error.h"
 
 namespace deepwell {
+namespace {
+
+std::shared_ptr<std::byte> allocate(std::int64_t bytes) {
+  constexpr std::int64_t kCacheLine = 64;
+  constexpr std::int64_t kHugePage = 2 << 20;
+  const bool is_large = bytes >= kHugePage;
+  const auto alignment = static_cast<std::align_val_t>(is_large ? kHugePage : kCacheLine);
+  auto* memory = static_cast<std::byte*>(::operator new(bytes, alignment, std::nothrow));
+  if (memory == nullptr) throw Error("out of memory: {} MB more were needed", bytes >> 20);
+#ifdef MADV_HUGEPAGE
+  if (is_large) madvise(memory, bytes, MADV_HUGEPAGE);  // Products stride across many small pages.
+#endif
+  return {memory, [alignment](std::byte* data) { ::operator delete(data, alignment); }};
+}
+
+}  // namespace
 
 Array::Array(DType dtype, const Dims& dims) {
   reset(dtype, dims);
@@ -59,15 +76,12 @@ void Array::assign(const Array& values) const {
 }
 
 void Array::reset(DType dtype, const Dims& dims) {
-  constexpr std::align_val_t kCacheLine{64};
   const std::int64_t needed = Dims{dims.count(), byte_size(dtype)}.count();
   if (needed > capacity_) {
     // An array that grew once will again: the slack keeps a run from reallocating every few steps.
     const std::int64_t capacity = capacity_ == 0 ? needed : needed + needed / 8;
     *this = Array();
-    auto* memory = static_cast<std::byte*>(::operator new(capacity, kCacheLine, std::nothrow));
-    if (memory == nullptr) throw Error("out of memory: {} MB more were needed", capacity >> 20);
-    data_.reset(memory, [](std::byte* data) { ::operator delete(data, kCacheLine); });
+    data_ = allocate(capacity);
     capacity_ = capacity;
   }
   dtype_ = dtype;

@@ -18,8 +18,14 @@ namespace {
 constexpr std::int64_t kOrder = 16;
 
 /// For the error bound below, relative to the largest value. The bound is pessimistic: real errors
-/// are 30 to 1,000 times smaller.
+/// are about a hundredth of it.
 double tolerance(DType dtype) { return dtype == DType::float64 ? 1e-8 : 1e-5; }
+
+/// Pieces are equal in this function of the distance from the low end, and so grow longer with it.
+/// The inputs are standardised and have a long upper tail, where the networks are saturated and
+/// smooth. On trained models this halves the number of pieces.
+Tensor squeeze(const Tensor& distance) { return 2 * log(1 + 0.5 * distance); }
+Tensor stretch(const Tensor& squeezed) { return 2 * (exp(0.5 * squeezed) - 1); }
 
 Tensor matrix(std::int64_t rows, std::int64_t columns, FunctionRef<double(double, double)> entry) {
   std::vector<double> entries;
@@ -97,9 +103,9 @@ class Table {
     const Tensor count = extent_value(pieces_);
     // A range narrower than 1 would only magnify rounding errors in the slope.
     const Tensor low = stop_gradient(min(x));
-    const Tensor width = maximum(stop_gradient(max(x)) - low, 1) / count;
+    const Tensor width = maximum(squeeze(stop_gradient(max(x)) - low), 1) / count;
 
-    const Tensor position = (x - low) / width;
+    const Tensor position = squeeze(x - low) / width;
     const Tensor piece = minimum(floor(position), count - 1);
     piece_ = reshape(cast(piece, DType::int32), {x.extent(0)});
     basis_ = chebyshev(2 * (position - piece) - 1, kOrder);
@@ -136,7 +142,8 @@ class Table {
     const Extent& outputs = curve.extent(1);
     const Tensor inside =
         matrix(1, kOrder, [](double, double point) { return (1 + std::cos(angle(point))) / 2; });
-    const Tensor points = low + width * (column(iota(pieces_)) + inside);  // [piece, point]
+    const Tensor points =
+        low + stretch(width * (column(iota(pieces_)) + inside));  // [piece, point]
     const Tensor x =
         reshape(broadcast(points, {family_, pieces_, kOrder}), {family_ * pieces_ * kOrder, 1});
     const Tensor values = evaluate_at(curve, x, repeat_rows(iota(family_), pieces_ * kOrder));

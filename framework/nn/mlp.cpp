@@ -21,11 +21,14 @@ Parameter normal(const Dims& dims, DType dtype, double mean, double deviation, R
 
 }  // namespace
 
+// Weights have variance 1 / inputs, so that a layer keeps the scale of what it is given.
+// DeePMD-kit's 1 / (inputs + outputs) makes an embedding of one scalar start almost linear, and
+// learn far slower.
 Dense::Dense(const Layout& layout, Activation activation, DType dtype, Rng& rng)
     : layout_(layout),
       activation_(std::move(activation)),
       weight_(normal({layout.family, layout.inputs, layout.outputs}, dtype, 0,
-                     1 / std::sqrt(layout.inputs + layout.outputs), rng)),
+                     1 / std::sqrt(layout.inputs), rng)),
       bias_(normal({layout.family, layout.outputs}, dtype, 0, 1, rng)) {
   if (layout.timestep) timestep_ = normal({layout.family, layout.outputs}, dtype, 0.1, 0.001, rng);
 }

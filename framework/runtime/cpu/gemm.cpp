@@ -4,6 +4,7 @@
 #include <hwy/foreach_target.h>  // IWYU pragma: keep
 
 #include <hwy/aligned_allocator.h>
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include <algorithm>
@@ -28,6 +29,10 @@ constexpr Index kLanes = hn::MaxLanes(hn::ScalableTag<T>());
 template <class T>
 constexpr Index kPanel = 2 * kLanes<T>;
 
+/// The length of a packed panel, in rows. It is odd: panels a multiple of 4 KiB apart would compete
+/// for the same few cache lines as they are written.
+constexpr Index padded(Index depth) { return depth | 1; }
+
 /// One tile of c. `b` is readable for whole vectors, also past `columns`.
 template <class T, int rows, int vectors>
 HWY_INLINE void multiply_tile(const Gemm<T>& block, const T* b, Index b_stride, T* c,
@@ -39,6 +44,8 @@ HWY_INLINE void multiply_tile(const Gemm<T>& block, const T* b, Index b_stride, 
     for (Vector& sum : row) sum = hn::Zero(d);
   }
 
+  for (int row = 0; row < rows; ++row)
+    hwy::Prefetch(c + row * block.c_stride + std::min(columns, kPanel<T>) - 1);
   const auto [first_a, row_stride, depth_stride] = block.a;
   const T* a = first_a;
   HWY_UNROLL(4)
@@ -90,8 +97,8 @@ template <class T, int rows>
 HWY_NOINLINE void multiply_rows(const Gemm<T>& block, const Panels<T>& panels) {
   for (Index column = 0; column < block.columns; column += kPanel<T>) {
     const bool is_direct = column < panels.direct;
-    const T* b =
-        is_direct ? block.b.data + column : panels.packed + (column - panels.direct) * block.depth;
+    const T* b = is_direct ? block.b.data + column
+                           : panels.packed + (column - panels.direct) * padded(block.depth);
     const Index b_stride = is_direct ? block.b.row_stride : kPanel<T>;
     const Index left = block.columns - column;
     if (left > kLanes<T>) {
@@ -106,20 +113,21 @@ HWY_NOINLINE void multiply_rows(const Gemm<T>& block, const Panels<T>& panels) {
 template <class T>
 void pack_panels(const Matrix<T>& b, Index depth, Index columns, T* HWY_RESTRICT packed) {
   const hn::ScalableTag<T> d;
+  const Index length = padded(depth);
   const Index whole = columns / kPanel<T> * kPanel<T>;
-  if (whole < columns) std::fill_n(packed + whole * depth, depth * kPanel<T>, T{0});
+  if (whole < columns) std::fill_n(packed + whole * length, depth * kPanel<T>, T{0});
 
   if (b.column_stride == 1) {
     for (Index row = 0; row < depth; ++row) {
       const T* source = b.data + row * b.row_stride;
       T* target = packed + row * kPanel<T>;
       for (Index column = 0; column < whole; column += kPanel<T>) {
-        hn::Store(hn::LoadU(d, source + column), d, target + column * depth);
+        hn::Store(hn::LoadU(d, source + column), d, target + column * length);
         hn::Store(hn::LoadU(d, source + column + kLanes<T>), d,
-                  target + column * depth + kLanes<T>);
+                  target + column * length + kLanes<T>);
       }
       for (Index column = whole; column < columns; ++column) {
-        target[whole * depth + column - whole] = source[column];
+        target[whole * length + column - whole] = source[column];
       }
     }
     return;
@@ -130,7 +138,7 @@ void pack_panels(const Matrix<T>& b, Index depth, Index columns, T* HWY_RESTRICT
   constexpr Index kSide = 16 / sizeof(T);
   for (Index column = 0; column < columns; column += kSide) {
     const T* source = b.data + column * b.column_stride;
-    T* target = packed + column / kPanel<T> * kPanel<T> * depth + column % kPanel<T>;
+    T* target = packed + column / kPanel<T> * kPanel<T> * length + column % kPanel<T>;
     const Index width = std::min(kSide, columns - column);
     Index row = 0;
     for (; width == kSide && b.row_stride == 1 && row + kSide <= depth; row += kSide) {
@@ -172,7 +180,7 @@ void multiply_block(const Gemm<T>& block, T* workspace) {
 
   // Columns of a transposed a lie far apart, and would evict each other from the cache.
   const bool pack_a = block.a.column_stride > 64 && block.columns > 2 * kPanel<T>;
-  T* packed_a = workspace + kDepth * kColumns;
+  T* packed_a = workspace + padded(kDepth) * kColumns;
   Gemm<T> strip = block;
   for (Index row = 0; row < block.rows; row += strip.rows) {
     const Index left = block.rows - row;
@@ -194,7 +202,7 @@ void multiply_block(const Gemm<T>& block, T* workspace) {
 
 template <class T>
 void multiply(const Gemm<T>& product) {
-  thread_local const auto workspace = hwy::AllocateAligned<T>(kDepth * (kColumns + kRows));
+  thread_local const auto workspace = hwy::AllocateAligned<T>(padded(kDepth) * (kColumns + kRows));
   for (Index column = 0; column < product.columns; column += kColumns) {
     // A product of no depth still has to write its zeros.
     for (Index done = 0; done < product.depth || done == 0; done += kDepth) {
