@@ -23,9 +23,9 @@ double tolerance(DType dtype) { return dtype == DType::float64 ? 1e-8 : 1e-5; }
 
 /// Pieces are equal in this function of the distance from the low end, and so grow longer with it.
 /// The inputs are standardised and have a long upper tail, where the networks are saturated and
-/// smooth. On trained models this halves the number of pieces.
-Tensor squeeze(const Tensor& distance) { return 2 * log(1 + 0.5 * distance); }
-Tensor stretch(const Tensor& squeezed) { return 2 * (exp(0.5 * squeezed) - 1); }
+/// smooth. On trained models this takes half the pieces, or fewer.
+Tensor squeeze(const Tensor& distance) { return log(1 + distance); }
+Tensor stretch(const Tensor& squeezed) { return exp(squeezed) - 1; }
 
 Tensor matrix(std::int64_t rows, std::int64_t columns, FunctionRef<double(double, double)> entry) {
   std::vector<double> entries;

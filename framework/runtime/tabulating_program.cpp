@@ -1,6 +1,7 @@
 #include "deepwell/runtime/tabulating_program.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "deepwell/graph/tables.h"
 
@@ -13,6 +14,12 @@ constexpr std::int64_t kMaxPieces = 1024;
 /// Every so many runs a coarser table is tried, so that one hard input does not slow down all that
 /// follow. A try that fails costs one run.
 constexpr std::int64_t kRunsBetweenTries = 128;
+
+/// The error falls about as the tenth power of the pieces' length, once they are short enough.
+std::int64_t refined(std::int64_t pieces, double error) {
+  const double factor = error < 1000 ? std::pow(error, 0.1) : 2;
+  return 1 + static_cast<std::int64_t>(factor * static_cast<double>(pieces));
+}
 
 }  // namespace
 
@@ -37,7 +44,7 @@ bool TabulatingProgram::run_tabulated(Feeds& feeds, std::vector<Array>& results)
   if (++state.runs % kRunsBetweenTries == 0) pieces = std::max<std::int64_t>(1, pieces * 3 / 4);
 
   const std::size_t outputs = plain_.schedule().results.size();
-  for (; pieces <= kMaxPieces; pieces += 1 + pieces / 3) {
+  for (; pieces <= kMaxPieces; pieces = refined(pieces, error_.item())) {
     feeds.extents[kPieces] = pieces;
     if (tables_ == Tables::when_faster && tabulated_->cost(feeds) > plain_.cost(feeds)) break;
     results.resize(outputs);
