@@ -23,16 +23,18 @@ enum Which : std::uint8_t {
   energy,
   energy_per_atom,
   force,
+  weighted_force,
   virial,
   virial_per_atom,
   stress,
   atom_energy
 };
 
-constexpr std::array<Quantity, 7> kQuantities{{
+constexpr std::array<Quantity, 8> kQuantities{{
     {"Energy MAE", "Energy RMSE", "eV", {"e", "", "e", 1}},
     {"Energy MAE/Natoms", "Energy RMSE/Natoms", "eV", {"e_peratom", "", "e", 1}},
     {"Force  MAE", "Force  RMSE", "eV/Å", {"f", "", "f", 3}},
+    {"Force weighted MAE", "Force weighted RMSE", "eV/Å", {}},
     {"Virial MAE", "Virial RMSE", "eV", {"v", "", "v", 9}},
     {"Virial MAE/Natoms", "Virial RMSE/Natoms", "eV", {"v_peratom", "", "v", 9}},
     {"Stress MAE", "Stress RMSE", "eV/Å^3", {"s", " (eV/Å^3)", "s", 9}},
@@ -41,11 +43,11 @@ constexpr std::array<Quantity, 7> kQuantities{{
 
 class ErrorSums {
  public:
-  void add(Which which, double error) {
+  void add(Which which, double error, double weight = 1) {
     Sums& sums = sums_.at(which);
-    sums.absolute += std::abs(error);
-    sums.squared += error * error;
-    sums.count += 1;
+    sums.absolute += weight * std::abs(error);
+    sums.squared += weight * error * error;
+    sums.count += weight;
   }
 
   void report() const {
@@ -118,7 +120,19 @@ class Tester {
         frame.find(virial_label().name) != nullptr) {
       add(stress, virial_label(), predicted.virial, -1 / frame.cell.volume());
     }
+    compare_weighted_forces(frame, predicted);
     if (atomic_) add(atom_energy, atom_energy_label(), predicted.atom_energies, 1);
+  }
+
+  void compare_weighted_forces(const Frame& frame, const Prediction& predicted) {
+    const std::vector<double>* label = frame.find(force_label().name);
+    const std::vector<double>* weights = frame.find(force_weights().name);
+    if (label == nullptr || weights == nullptr) return;
+    for (std::size_t at = 0; at < label->size(); ++at) {
+      for (ErrorSums* sums : {&system_errors_, &all_errors_}) {
+        sums->add(weighted_force, predicted.forces[at] - (*label)[at], (*weights)[at / 3]);
+      }
+    }
   }
 
   Evaluator evaluator_;
@@ -153,7 +167,7 @@ std::vector<System> read_test_data(const TestArguments& arguments, std::span<con
 void test(const TestArguments& arguments) {
   const std::unique_ptr<Model> model = load_model(find_model(arguments.model));
   std::vector<Field> fields = model->input_fields();
-  fields.insert(fields.end(), {energy_label(), force_label(), virial_label()});
+  fields.insert(fields.end(), {energy_label(), force_label(), force_weights(), virial_label()});
   if (arguments.atomic) fields.push_back(atom_energy_label());
   std::vector<System> systems = read_test_data(arguments, fields);
   map_types(systems, model->settings().type_map);

@@ -72,6 +72,7 @@ class Run {
         last_reported_(first_step_) {}
 
   void open_files(const TrainArguments& arguments, TrainingInput input) {
+    checkpoints_.prepare();
     if (arguments.restart.empty()) {
       std::vector<Path> earlier = checkpoints_.files();
       if (!earlier.empty()) earlier.emplace_back(arguments.output);
@@ -183,6 +184,8 @@ void train(const TrainArguments& arguments, Exchange& exchange, Console& console
   if (!arguments.restart.empty()) {
     within(setup.source.string(), [&] { trainer.restore(setup.saved_training); });
     log_info("continuing {} from step {}", setup.source.string(), trainer.steps_done());
+    if (trainer.steps_done() >= setup.input.training.numb_steps)
+      log_info("numb_steps is reached already");
   }
   setup.saved_training.clear();
   describe(setup, trainer, exchange.size());

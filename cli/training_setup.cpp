@@ -73,10 +73,13 @@ TrainingData read_data(const TrainingInput& input, const Path& input_path) {
 }
 
 NeighborStatistics count_neighbors(const ModelSettings& settings, const TrainingData& data) {
-  const int types = std::max(count_types(data.training, settings.type_map),
-                             static_cast<int>(settings.descriptor->type_count()));
+  const int types = std::max({count_types(data.training, settings.type_map),
+                              count_types(data.validation, settings.type_map),
+                              static_cast<int>(settings.descriptor->type_count())});
   NeighborStatistics statistics =
       neighbor_statistics(data.training, types, settings.descriptor->cutoff());
+  neighbor_statistics(data.validation, types,
+                      settings.descriptor->cutoff());  // Finds unusable frames.
   log_info("training data with minimal neighbor distance: {:f}", statistics.min_distance);
   log_info("training data with maximum neighbor size: {} (cutoff radius: {:f})",
            format_counts(statistics.max_by_type), settings.descriptor->cutoff());

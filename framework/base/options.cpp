@@ -124,6 +124,8 @@ Json Options::write(Declare declare) {
   return written;
 }
 
+void Options::validate(Declare declare) { write(declare); }
+
 Options::Reference Options::describe(Declare declare, std::string path) {
   Json written;
   Reference reference;
@@ -140,8 +142,8 @@ void Options::run(Declare declare) {
   }
   written_ = Json::object();
   declare(*this);
-  if (given_ == nullptr) return;
-  for (const auto& [key, value] : given_->items()) {
+  if (describing_) return;
+  for (const auto& [key, value] : (is_reading() ? *given_ : written_).items()) {
     if (key.starts_with('_') || std::ranges::count(known_, key) > 0) continue;
     throw Error("unknown key '{}'; did you mean '{}'?", path_of(key), nearest(key, known_));
   }
@@ -221,7 +223,7 @@ void Options::know(std::string_view key) {
 
 void Options::require(std::string_view key) {
   if (describing_) reference_.entries.back().fallback = "required";
-  check(has(key), key, "is missing");
+  check(!is_reading() || has(key), key, "is missing");
 }
 
 const Json* Options::find(std::string_view key) const {

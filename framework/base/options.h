@@ -44,6 +44,8 @@ class Options {
   static std::vector<std::string> read(const Json& given, Declare declare, std::string path = "");
   /// Every option with its present value.
   static Json write(Declare declare);
+  /// Throws if values that were set in C++ would not pass as an input.
+  static void validate(Declare declare);
   static Reference describe(Declare declare, std::string path = "");
 
   /// T is one of the types listed at the end of options.cpp.
@@ -85,6 +87,7 @@ class Options {
   /// A key that would change the result and is not implemented. Only `neutral`, as JSON, passes.
   void refuse(std::string_view key, std::string_view neutral = "null");
 
+  bool is_reading() const { return given_ != nullptr; }
   /// Whether the input gives the key a value other than null.
   bool has(std::string_view key) const;
   [[noreturn]] void fail(std::string_view key, std::string_view problem) const;

@@ -7,6 +7,7 @@
 #include <chrono>
 #include <exception>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -51,7 +52,12 @@ class Pool {
   /// Returns false, having run nothing, if the pool is taken.
   bool try_run(std::int64_t count, const FunctionRef<void(std::int64_t)>& task) {
     if (size_ == 1 || in_use_.test_and_set()) return false;
-    while (std::ssize(workers_) + 1 < size_) workers_.emplace_back([this] { serve(); });
+    try {
+      while (std::ssize(workers_) + 1 < size_) workers_.emplace_back([this] { serve(); });
+    } catch (const std::system_error& error) {
+      in_use_.clear();
+      throw Error("cannot start {} threads: {}", size(), error.what());
+    }
 
     Job job{task, count};
     job_ = &job;

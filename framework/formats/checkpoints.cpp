@@ -30,12 +30,20 @@ void replace_by_link(const Path& name, const Path& file) {
 Checkpoints::Checkpoints(Path prefix, std::int64_t keep)
     : prefix_(std::move(prefix)), keep_(keep) {}
 
+Path Checkpoints::pointer_beside() const { return folder_of(prefix_) / kPointer; }
+
+void Checkpoints::prepare() const {
+  std::error_code reported_below;
+  fs::create_directories(folder_of(prefix_), reported_below);
+  for (const Path& file : {newest(), Path(kPointer)}) const AtomicFile trial(file);
+}
+
 Path Checkpoints::save(std::int64_t step, Model& model, const State& training) const {
   const Path file = fmt::format("{}-{}.dw", prefix_.string(), step);
-  fs::create_directories(folder_of(file));
   save_model(file, model, training);
   replace_by_link(newest(), file);
   write_file(kPointer, newest().string() + "\n");
+  write_file(pointer_beside(), newest().filename().string() + "\n");
 
   // Later steps belong to the run that this one was restarted from the middle of, and stay.
   std::map<std::int64_t, Path> earlier = numbered();
@@ -63,11 +71,12 @@ std::vector<Path> Checkpoints::files() const {
   // The pointer is shared by all prefixes in a folder, so it goes only with its checkpoint.
   if (!fs::exists(newest())) return files;
   files.push_back(newest());
-  if (fs::is_regular_file(kPointer)) files.emplace_back(kPointer);
+  if (fs::is_regular_file(pointer_beside())) files.push_back(pointer_beside());
   return files;
 }
 
 Path find_model(const Path& path) {
+  if (path.filename() == kPointer && fs::is_regular_file(path)) return find_model(folder_of(path));
   if (fs::is_directory(path)) {
     if (fs::is_regular_file(path / kPointer))
       return path / split(read_text(path / kPointer), '\n')[0];

@@ -8,11 +8,15 @@
 namespace deepwell {
 
 /// The checkpoints of a run. For the prefix model.ckpt they are model.ckpt-STEP.dw; model.ckpt.dw
-/// is the newest under a fixed name, and the file `checkpoint` holds that name.
+/// is the newest under a fixed name, and a file `checkpoint`, beside them and in the working
+/// directory, holds that name.
 class Checkpoints {
  public:
   /// Keeps the last `keep`, or all if that is not positive.
   Checkpoints(Path prefix, std::int64_t keep);
+
+  /// Makes the folder, and throws now if saving would fail for lack of a place to write.
+  void prepare() const;
 
   /// Returns the path of the numbered file.
   Path save(std::int64_t step, Model& model, const State& training) const;
@@ -22,6 +26,7 @@ class Checkpoints {
 
  private:
   std::map<std::int64_t, Path> numbered() const;
+  Path pointer_beside() const;
   Path newest() const { return prefix_.string() + ".dw"; }
 
   Path prefix_;

@@ -4,7 +4,9 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <functional>
 #include <new>
+#include <utility>
 
 #include "deepwell/base/error.h"
 
@@ -88,6 +90,13 @@ void Array::reset(DType dtype, const Dims& dims) {
   dims_ = dims;
 }
 
+void Array::swap(Array& other) noexcept {
+  std::swap(dtype_, other.dtype_);
+  std::swap(dims_, other.dims_);
+  std::swap(data_, other.data_);
+  std::swap(capacity_, other.capacity_);
+}
+
 void Array::check_dtype(DType asked) const {
   if (asked != dtype_) throw Error("an array of {} was read as {}", dtype_, asked);
 }
@@ -98,6 +107,13 @@ void Array::check_count(std::int64_t count) const {
 
 bool identical(const Array& a, const Array& b) {
   return a.dtype() == b.dtype() && a.dims() == b.dims() && std::ranges::equal(a.bytes(), b.bytes());
+}
+
+bool overlap(const Array& a, const Array& b) {
+  const auto ends_after_start = [](std::span<std::byte> one, std::span<std::byte> other) {
+    return std::less()(other.data(), one.data() + one.size());
+  };
+  return ends_after_start(a.bytes(), b.bytes()) && ends_after_start(b.bytes(), a.bytes());
 }
 
 std::string format_as(const Array& array) {

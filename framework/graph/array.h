@@ -16,6 +16,14 @@ class Array {
  public:
   /// An empty list.
   Array() = default;
+  Array(const Array&) = default;
+  Array(Array&& other) noexcept { swap(other); }
+  Array& operator=(Array other) noexcept {
+    swap(other);
+    return *this;
+  }
+  ~Array() = default;
+
   /// Filled with zeros.
   Array(DType dtype, const Dims& dims);
 
@@ -57,6 +65,7 @@ class Array {
   void reset(DType dtype, const Dims& dims);
 
  private:
+  void swap(Array& other) noexcept;
   void check_dtype(DType asked) const;
   void check_count(std::int64_t count) const;
 
@@ -68,6 +77,9 @@ class Array {
 
 /// Whether dtype, dims and bits are the same.
 bool identical(const Array& a, const Array& b);
+
+/// Whether they share any element.
+bool overlap(const Array& a, const Array& b);
 
 /// The first few elements.
 std::string format_as(const Array& array);

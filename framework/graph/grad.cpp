@@ -1,6 +1,7 @@
 #include "deepwell/graph/grad.h"
 
 #include <algorithm>
+#include <iterator>
 #include <ranges>
 #include <unordered_map>
 #include <unordered_set>
@@ -10,15 +11,48 @@
 #include "deepwell/graph/leaves.h"
 
 namespace deepwell {
+namespace {
+
+void accumulate(Tensor& total, const Tensor& share) {
+  if (share.defined()) total = total.defined() ? total + share : share;
+}
+
+/// The nodes of a graph that stand for x. Inputs of one name are fed the same numbers.
+Tensors occurrences(const Tensor& x, const Tensors& nodes) {
+  if (!x.is(op::input)) return {x};
+  Tensors found;
+  std::ranges::copy_if(nodes, std::back_inserter(found), [&](const Tensor& node) {
+    return node.is(op::input) && node.type() == x.type() &&
+           node->get<std::string>("name") == x->get<std::string>("name");
+  });
+  return found;
+}
+
+/// The gradient of a linear function does not depend on x, and yet only x tells its extents.
+Tensor keeping_extents(const Tensor& gradient, const Tensor& x) {
+  if (x.shape().count().is_static()) return gradient;
+  if (std::ranges::count(topological_order({&gradient, 1}), x.id(), &Tensor::id) > 0)
+    return gradient;
+  return apply(op::sized_by, {gradient, x});
+}
+
+}  // namespace
+
+const Primitive op::sized_by{"sized_by", [](const Node& node) { return node.operands[0].type(); },
+                             pull_back_first};
+
+Tensor pull_back_first(const Tensor& /*result*/, const Tensor& gradient, int operand) {
+  return operand == 0 ? gradient : Tensor();
+}
 
 Tensors grad(const Tensor& y, const Tensors& xs) {
+  const Tensors order = topological_order({&y, 1});
   std::unordered_set<const Node*> varying;  // The nodes that change when some x does.
   for (const Tensor& x : xs) {
     if (!is_floating(x.dtype())) throw Error("grad: cannot differentiate by {}", x);
-    varying.insert(x.id());
+    for (const Tensor& node : occurrences(x, order)) varying.insert(node.id());
   }
   const auto varies = [&](const Tensor& tensor) { return varying.contains(tensor.id()); };
-  const Tensors order = topological_order({&y, 1});
   for (const Tensor& tensor : order) {
     const bool differentiable = is_floating(tensor.dtype()) && tensor->primitive->pullback;
     if (differentiable && std::ranges::any_of(tensor->operands, varies))
@@ -32,17 +66,16 @@ Tensors grad(const Tensor& y, const Tensors& xs) {
     for (int index = 0; index < std::ssize(tensor->operands); ++index) {
       const Tensor& operand = tensor->operands[index];
       if (!varies(operand)) continue;
-      const Tensor share = tensor->primitive->pullback(tensor, gradient, index);
-      if (!share.defined()) continue;
-      Tensor& total = gradients[operand.id()];
-      total = total.defined() ? total + share : share;
+      accumulate(gradients[operand.id()], tensor->primitive->pullback(tensor, gradient, index));
     }
   }
 
   Tensors results;
   for (const Tensor& x : xs) {
-    const Tensor& gradient = gradients[x.id()];
-    results.push_back(gradient.defined() ? cast(gradient, x.type().scalar) : full(x.type(), 0));
+    Tensor total;
+    for (const Tensor& node : occurrences(x, order)) accumulate(total, gradients[node.id()]);
+    results.push_back(
+        keeping_extents(total.defined() ? cast(total, x.type().scalar) : full(x.type(), 0), x));
   }
   return results;
 }

@@ -107,8 +107,11 @@ Graph Graph::moved(const Tensors& originals, const Tensors& successors) const {
   for (const auto& [name, tensor] : by_name_) {
     if (successor_of.contains(tensor.id())) graph.by_name_[name] = successor_of[tensor.id()];
   }
-  for (const Tensor& original : originals)
-    graph.add(successor_of[original.id()], name_of(original));
+  for (const Tensor& original : originals) {
+    const Tensor& successor = successor_of[original.id()];
+    // Of nodes that have merged, the earliest gives its name. The others' still find it.
+    if (!graph.names_.contains(successor.id())) graph.add(successor, name_of(original));
+  }
   for (const Tensor& output : outputs_) graph.outputs_.push_back(successor_of.at(output.id()));
   return graph;
 }

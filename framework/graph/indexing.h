@@ -3,7 +3,7 @@
 #include "deepwell/graph/tensor.h"
 
 // Ragged data is a flat list of rows, and an index that says where each row belongs. An index is a
-// list of integers in any order. One that is out of range makes the run fail.
+// list of integers in any order. A run that would follow one out of range fails.
 
 namespace deepwell {
 

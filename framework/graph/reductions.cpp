@@ -44,11 +44,20 @@ const Primitive op::max{
 
 Tensor sum(const Tensor& x) { return sum(flatten(x), 0); }
 Tensor sum(const Tensor& x, int axis, Axis reduced) { return reduce(op::sum, x, axis, reduced); }
-Tensor mean(const Tensor& x) { return sum(x) / extent_value(x.shape().count()); }
+
+Tensor mean(const Tensor& x) {
+  // Sum and count may both be beyond the range of a half.
+  if (is_half(x.dtype())) return cast(mean(cast(x, DType::float32)), x.type().scalar);
+  return sum(x) / extent_value(x.shape().count());
+}
 
 Tensor max(const Tensor& x) { return max(flatten(x), 0); }
 Tensor max(const Tensor& x, int axis, Axis reduced) { return reduce(op::max, x, axis, reduced); }
-Tensor min(const Tensor& x) { return -max(-x); }
+
+Tensor min(const Tensor& x) {
+  return is_floating(x.dtype()) ? -max(-x)
+                                : -1 - max(-1 - x);  // The lowest integer has no negative.
+}
 
 Tensor sum_to(const Tensor& x, const Shape& shape) {
   Tensor total = x;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <ranges>
 #include <unordered_set>
 #include <utility>
 
@@ -17,8 +18,8 @@ namespace {
 /// number is the depth of the products that the table leads to.
 constexpr std::int64_t kOrder = 16;
 
-/// For the error bound below, relative to the largest value. The bound is pessimistic: real errors
-/// are about a hundredth of it.
+/// For the error estimate below, relative to a curve's largest value. The estimate is pessimistic:
+/// real errors are about a hundredth of it.
 double tolerance(DType dtype) { return dtype == DType::float64 ? 1e-8 : 1e-5; }
 
 /// Pieces are equal in this function of the distance from the low end, and so grow longer with it.
@@ -66,11 +67,22 @@ Tensor evaluate_at(const Tensor& curve, const Tensor& x, const Tensor& member) {
     return std::ranges::count(tensor.shape().count().symbols(), rows) > 0;
   };
 
+  // The function's own nodes: those that lead to its result other than through x and the member.
+  std::unordered_set<const Node*> inside{curve->operands[0].id()};
+  const Tensors nodes = topological_order({curve->operands.data(), 1});
+  for (const Tensor& tensor : std::views::reverse(nodes)) {
+    if (!inside.contains(tensor.id()) || tensor.id() == old_x.id() ||
+        tensor.id() == old_member.id())
+      continue;
+    for (const Tensor& operand : tensor->operands) inside.insert(operand.id());
+  }
+
   std::unordered_set<const Node*> moved{x.id(), member.id()};
   const auto is_moved = [&](const Tensor& tensor) { return moved.contains(tensor.id()); };
   const auto rebuild = [&](const Tensor& tensor, Tensors operands) {
     if (tensor.id() == old_x.id()) return x;
     if (tensor.id() == old_member.id()) return member;
+    if (!inside.contains(tensor.id())) return tensor;
     const bool expands_to_rows = tensor.is(op::broadcast) && has_rows(tensor);
     if (!expands_to_rows && std::ranges::none_of(operands, is_moved)) return tensor;
 
@@ -154,9 +166,13 @@ class Table {
 
     // What is left out is smaller than the last two terms (one may vanish by symmetry), and the
     // slope of a polynomial of degree n is at most n^2 times its size.
-    const Tensor tail = max(abs(slice(coefficients, 1, kOrder - 2, kOrder)));
-    const Tensor allowed = tolerance(curve.dtype()) * max(abs(values)) + 1e-300;
-    error_ = stop_gradient(tail * (1 + 2 * kOrder * kOrder / width) / allowed);
+    const auto largest = [&](const Tensor& numbers) {  // [member]
+      return max(
+          abs(reshape(numbers, {family_, numbers.shape().count().divided_by(family_).value()})), 1);
+    };
+    const Tensor tail = largest(slice(coefficients, 1, kOrder - 2, kOrder));
+    const Tensor allowed = tolerance(curve.dtype()) * largest(values) + 1e-300;
+    error_ = stop_gradient(max(tail / allowed) * (1 + 2 * kOrder * kOrder / width));
   }
 
   Extent pieces_, family_;
@@ -180,8 +196,7 @@ const Primitive op::curve{
           check_index(node.operands[2], x.extent(0));
           return y.type();
         },
-    .pullback = [](const Tensor&, const Tensor& gradient,
-                   int operand) { return operand == 0 ? gradient : Tensor(); }};
+    .pullback = pull_back_first};
 
 Tensor curves(const Tensor& x, const Tensor& member, std::int64_t family_size,
               FunctionRef<Tensor(const Tensor&, const Tensor&)> function) {

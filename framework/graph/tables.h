@@ -15,7 +15,10 @@ extern const Primitive curve, chebyshev;
 
 /// function(x, member), with the promise that row e of the result depends on the rows only through
 /// x[e] and member[e]. It is then a family of curves, which tabulate() may interpolate.
-/// x is [row, 1], member is [row] with values below `family_size`, and the result is [row, width].
+/// A table is judged by its own points, so the curves must have no feature that can hide between
+/// them, and must show the shape of their hidden layers. Networks with smooth, monotonic
+/// activations and no all-zero layer do. x is [row, 1], member is [row] with values below
+/// `family_size`, and the result is [row, width].
 Tensor curves(const Tensor& x, const Tensor& member, std::int64_t family_size,
               FunctionRef<Tensor(const Tensor& x, const Tensor& member)> function);
 
@@ -24,7 +27,7 @@ Tensor chebyshev(const Tensor& t, std::int64_t count);
 
 struct Tabulated {
   Tensors outputs;
-  /// A bound on the tables' error in value and slope, as a multiple of what their precision
+  /// An estimate of the tables' error in value and slope, as a multiple of what their precision
   /// tolerates. Above 1, or NaN, the outputs are not to be used. Undefined if there is no table.
   Tensor error;
 };

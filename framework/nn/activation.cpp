@@ -23,7 +23,10 @@ Activation silut(double threshold) {
 
 }  // namespace
 
-Tensor sigmoid(const Tensor& x) { return 0.5 + 0.5 * tanh(0.5 * x); }
+Tensor sigmoid(const Tensor& x) {
+  const Tensor small = exp(-abs(x));  // It cannot overflow.
+  return select(x < 0, small, 1) / (1 + small);
+}
 
 Tensor softplus(const Tensor& x) {
   // Both forms are exact. Each is used on the side where its exponential cannot overflow.

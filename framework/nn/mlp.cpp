@@ -37,13 +37,14 @@ Tensor Dense::operator()(const Tensor& x, const Tensor& member) const {
   if (!member.defined() && layout_.family != 1) {
     throw Error("a family of {} layers needs the member for each row", layout_.family);
   }
+  const DType dtype = x.weak() ? weight_.value().dtype() : x.dtype();
   const Tensor index = member.defined() ? member : zeros({x.extent(0)}, DType::int32);
   const auto per_row = [&](const Parameter& parameter) {
-    const Tensor values = cast(parameter.value(), x.dtype());
+    const Tensor values = cast(parameter.value(), dtype);
     return layout_.family == 1 ? values : gather(values, index);
   };
 
-  Tensor y = segment_matmul(x, cast(weight_.value(), x.dtype()), index) + per_row(bias_);
+  Tensor y = segment_matmul(x, cast(weight_.value(), dtype), index) + per_row(bias_);
   if (activation_) y = activation_(y);
   if (timestep_) y = y * per_row(*timestep_);
   if (layout_.residual) y = y + (layout_.outputs == layout_.inputs ? x : concatenate({x, x}, 1));
@@ -85,6 +86,7 @@ DType MlpSettings::dtype() const {
 }
 
 Mlp::Mlp(const MlpSettings& settings, const MlpShape& shape) {
+  Options::validate([&](Options& options) { MlpSettings(settings).declare(options); });
   Rng rng = Rng(settings.seed ? *settings.seed : fresh_seed()).fork(shape.stream);
   // An update is usually too small to change a 16-bit number.
   const DType stored = std::max(settings.dtype(), DType::float32);

@@ -25,11 +25,11 @@ class Dense final : public Module {
   /// Without an activation the layer is linear.
   Dense(const Layout& layout, Activation activation, DType dtype, Rng& rng);
 
-  /// x is [row, inputs], and sets the precision. Row e goes through layer member[e] of the family.
+  /// x is [row, inputs], and sets the precision unless it is weak. Row e goes through layer
+  /// member[e] of the family.
   Tensor operator()(const Tensor& x, const Tensor& member = {}) const;
 
   void visit(Visitor& visitor) override;
-  const Layout& layout() const { return layout_; }
 
  private:
   Layout layout_;

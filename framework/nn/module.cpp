@@ -38,7 +38,7 @@ void map_parameters(Module& module, FunctionRef<Array(const std::string&, const 
     const auto [entry, is_new] = mapped.try_emplace(parameter.stored().id(), parameter, parameter);
     Parameter& replacement = entry->second.second;
     if (is_new) replacement.replace(map(path, parameter));
-    parameter = replacement;
+    parameter.tie_to(replacement);
   });
 }
 

@@ -27,6 +27,8 @@ class Parameter {
   const Array& array() const;
   /// Takes new storage, of any type and shape. Graphs traced earlier keep the old one.
   void replace(Array storage);
+  /// Shares the other's numbers from now on.
+  void tie_to(const Parameter& other) { stored_ = other.stored_; }
 
   bool is_buffer() const { return is_buffer_; }
   bool trainable() const { return trainable_ && !is_buffer_; }
@@ -55,7 +57,6 @@ class Module {
 class Visitor {
  public:
   using Action = FunctionRef<void(const std::string& path, Parameter& parameter)>;
-  explicit Visitor(Action action) : action_(action) {}
 
   void operator()(std::string_view name, Parameter& parameter);
   void operator()(std::string_view name, Module& child);
@@ -78,6 +79,9 @@ class Visitor {
   }
 
  private:
+  friend void for_each_parameter(Module& module, Action action);
+  explicit Visitor(Action action) : action_(action) {}
+
   Action action_;
   std::string prefix_;
 };

@@ -42,37 +42,47 @@ class Registry {
     std::function<std::shared_ptr<Settings>()> create;
   };
 
-  const Entry& at(const std::string& name) const { return kinds_.at(name); }
+  const Entry& at(const std::string& name) const {
+    if (!kinds_.contains(name)) throw Error("the type '{}' is not registered", name);
+    return kinds_.at(name);
+  }
 
  private:
   std::map<std::string, Entry> kinds_;
 };
 
-/// The settings of one registered kind, chosen by the option "type". Copies share the settings.
+/// The settings of one registered kind, chosen by the option "type". Copies share the settings,
+/// until one of them reads an input.
 template <class Settings>
 class Choice {
  public:
-  /// With a default type, or none if the type is required.
-  explicit Choice(std::string type = "") : type_(std::move(type)) {}
-  Choice(std::string type, std::shared_ptr<Settings> settings)
-      : type_(std::move(type)), settings_(std::move(settings)) {}
+  /// No kind yet: an input has to name one.
+  Choice() = default;
+  /// A kind with its defaults.
+  explicit Choice(const std::string& type) { choose(type); }
 
   void declare(Options& options) {
-    const std::string before = type_;
-    options("type", type_, "Which kind it is.");
-    if (type_.empty()) options.fail("type", "is missing");
-    options.check_one_of("type", type_, Settings::registry().names());
-    const auto& kind = Settings::registry().at(type_);
-    type_ = kind.name;
-    if (!settings_ || type_ != before) settings_ = kind.create();
+    std::string type = type_;
+    options("type", type, "Which kind it is.");
+    if (type.empty()) options.fail("type", "is missing");
+    options.check_one_of("type", type, Settings::registry().names());
+    if (options.is_reading()) choose(type);
     settings_->declare(options);
   }
 
-  const std::string& type() const { return type_; }
-  Settings* operator->() const { return settings_.get(); }
-  auto build() const { return settings_->build(); }
+  Settings* operator->() const {
+    if (!settings_) throw Error("no type has been chosen");
+    return settings_.get();
+  }
+  auto build() const { return (*this)->build(); }
 
  private:
+  void choose(const std::string& type) {
+    const auto& kind = Settings::registry().at(type);
+    type_ = kind.name;
+    settings_ = kind.create();
+  }
+
   std::string type_;
   std::shared_ptr<Settings> settings_;
 };

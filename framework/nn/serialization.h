@@ -16,7 +16,7 @@ struct ModuleSettings {
   static Registry<ModuleSettings>& registry();
 };
 
-/// All that it takes to make a module again.
+/// A module's settings and numbers. Dtypes and trainable flags follow from the settings.
 struct Record {
   Json config;
   State state;

@@ -21,7 +21,6 @@ struct Batch {
   Extent bundles = Extent::symbol("bundles");
   Extent edges = Extent::symbol("edges");
 
-  Tensor frame_size = input("frame_size", DType::int32, {frames});  // Atoms.
   Tensor atom_type = input("atom_type", DType::int32, {atoms});
   Tensor atom_frame = input("atom_frame", DType::int32, {atoms});
   /// Where the atom stands among the frames' atoms as they were given.

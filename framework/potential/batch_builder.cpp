@@ -102,7 +102,6 @@ void BatchBuilder::order_atoms(FrameList frames) {
     }
   }
   const std::int64_t count = counts_to_starts(next_);
-  const auto frame_size = feeds_.reset<std::int32_t>("frame_size", {std::ssize(frames)});
   const auto atom_type = feeds_.reset<std::int32_t>("atom_type", {count});
   const auto atom_frame = feeds_.reset<std::int32_t>("atom_frame", {count});
   const auto atom_source = feeds_.reset<std::int32_t>("atom_source", {count});
@@ -115,7 +114,6 @@ void BatchBuilder::order_atoms(FrameList frames) {
   std::int32_t source = 0;
   for (std::int32_t frame = 0; frame < std::ssize(frames); ++frame) {
     const std::vector<std::int32_t>& types = frames[frame]->types;
-    frame_size[frame] = static_cast<std::int32_t>(types.size());
     first_atom_.push_back(source);
     for (std::int32_t index = 0; index < std::ssize(types); ++index, ++source) {
       const auto place = static_cast<std::int32_t>(next_[types[index]]++);

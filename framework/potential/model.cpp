@@ -9,6 +9,11 @@
 namespace deepwell {
 namespace {
 
+ModelSettings validated(ModelSettings settings) {
+  Options::validate([&](Options& options) { settings.declare(options); });
+  return settings;
+}
+
 std::int64_t count_types(const ModelSettings& settings) {
   const std::int64_t count =
       settings.type_map.empty() ? settings.descriptor->type_count() : std::ssize(settings.type_map);
@@ -32,6 +37,7 @@ void ModelSettings::declare(Options& options) {
                           "modifier", "compress", "spin", "finetune_head", "lora", "model_dict"}) {
     options.refuse(key);
   }
+  options.refuse("bridging_method", R"("None")");
   options.section("descriptor", descriptor);
   options.section("fitting_net", fitting_net);
   options("pair_exclude_types", pair_exclude_types, "Pairs of types that are never neighbours.");
@@ -51,13 +57,13 @@ void ModelSettings::declare(Options& options) {
           "The least deviation assumed for fparam and aparam.");
   options.check(data_stat_protect > 0, "data_stat_protect", "must be positive");
   options.ignore({"data_bias_nsample", "srtab_add_bias", "model_branch_alias", "info",
-                  "enable_tf32", "use_compile"});
+                  "enable_tf32", "use_compile", "bridging_r_inner", "bridging_r_outer"});
 }
 
 std::unique_ptr<Model> ModelSettings::build() const { return std::make_unique<Model>(*this); }
 
 Model::Model(ModelSettings settings)
-    : settings_(std::move(settings)),
+    : settings_(validated(std::move(settings))),
       type_count_(count_types(settings_)),
       descriptor_(settings_.descriptor->build(type_count_)),
       fitting_(settings_.fitting_net, type_count_, descriptor_->width()),
@@ -76,6 +82,11 @@ Tensor Model::atom_energies(const Batch& batch) const {
   const Tensor learned = cast(fitting_(batch, (*descriptor_)(batch)), DType::float64);
   const Tensor energies = learned + gather(column(energy_offsets_.value()), batch.atom_type);
   return reshape(zero_where_listed(energies, excluded_atoms_, batch.atom_type), {batch.atoms});
+}
+
+Tensor Model::included_atoms(const Batch& batch) const {
+  return zero_where_listed(full({DType::float64, {batch.atoms, 1}}, 1), excluded_atoms_,
+                           batch.atom_type);
 }
 
 NeighborRule Model::neighbor_rule() const {

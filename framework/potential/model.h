@@ -34,6 +34,9 @@ class Model final : public Module {
   /// differences that matter.
   Tensor atom_energies(const Batch& batch) const;
 
+  /// [atom, 1]: 0 for the atoms of atom_exclude_types, and 1 for the others.
+  Tensor included_atoms(const Batch& batch) const;
+
   const ModelSettings& settings() const { return settings_; }
   std::int64_t type_count() const { return type_count_; }
   const Descriptor& descriptor() const { return *descriptor_; }
@@ -80,6 +83,7 @@ struct Observables {
 inline Field energy_label() { return {"energy", 1, false}; }
 inline Field atom_energy_label() { return {"atom_ener", 1, true}; }
 inline Field force_label() { return {"force", 3, true}; }
+inline Field force_weights() { return {"atom_pref", 1, true}; }
 inline Field virial_label() { return {"virial", 9, false}; }
 
 }  // namespace deepwell

@@ -58,6 +58,7 @@ bool has_memory_already(const Tensor& tensor) {
 Tensors lower(const Tensors& results) {
   Rules rules{{"drop stop_gradient", &op::stop_gradient, first_operand},
               {"drop the mark of a curve", &op::curve, first_operand},
+              {"drop sized_by", &op::sized_by, first_operand},
               {"compute halves in float32", nullptr, widen_halves}};
   rules.insert(rules.end(), simplifications().begin(), simplifications().end());
 

@@ -51,37 +51,13 @@ Array& Feeds::reset(std::string_view name, DType dtype, const Dims& dims) {
   return entry->second;
 }
 
-void Feeds::bind(const Tensors& expected, Bindings& bindings) const {
-  for (auto& [symbol, value] : bindings) {
-    const auto given = extents.find(symbol);
-    value = given == extents.end() ? kUnbound : given->second;
-  }
-  for (const Tensor& input : expected) {
-    const auto fed = inputs.find(input_name(input));
-    if (fed == inputs.end()) throw Error("the input '{}' was not fed", input_name(input));
-    const Dims& dims = fed->second.dims();
-    for (int axis = 0; axis < std::min(input.rank(), dims.rank()); ++axis) {
-      if (!input.extent(axis).is_symbol()) continue;
-      std::int64_t& value = bindings.at(input.extent(axis).symbols()[0]);
-      if (value == kUnbound) value = dims[axis];
-    }
-  }
-  for (const auto& [symbol, value] : bindings) {
-    if (value < 0) throw Error("the extent '{}' was not fed, and no input gives it", symbol);
-  }
-  for (const Tensor& input : expected) {
-    const Array& array = inputs.find(input_name(input))->second;
-    if (array.dtype() != input.dtype() || array.dims() != input.shape().dims(bindings)) {
-      throw Error("the input '{}' is {}{}, but {} = {} was expected", input_name(input),
-                  array.dtype(), array.dims(), input.type(), input.shape().dims(bindings));
-    }
-  }
-}
-
 Program::Program(const Tensors& outputs, const std::vector<Update>& updates, const Backend& backend)
     : schedule_(make_schedule(with_update_values(outputs, updates))),
       executable_(backend.compile(schedule_)),
       cost_(cost_polynomial(schedule_)) {
+  for (const Tensor& tensor : topological_order(with_update_values(outputs, updates))) {
+    if (tensor.is(op::input)) declared_inputs_.push_back(tensor);
+  }
   for (const Buffer& buffer : schedule_.buffers) {
     for (const Extent& extent : buffer.tensor.shape()) {
       for (const std::string& symbol : extent.symbols()) bindings_[symbol] = kUnbound;
@@ -95,17 +71,54 @@ Program::Program(const Tensors& outputs, const std::vector<Update>& updates, con
   }
 }
 
-void Program::run(const Feeds& feeds, std::vector<Array>& results) {
-  feeds.bind(schedule_.inputs, bindings_);
-  inputs_.clear();
-  for (const Tensor& input : schedule_.inputs) {
-    inputs_.push_back(feeds.inputs.find(input_name(input))->second);
+void Program::bind(const Feeds& feeds) {
+  for (auto& [symbol, value] : bindings_) {
+    const auto given = feeds.extents.find(symbol);
+    value = given == feeds.extents.end() ? kUnbound : given->second;
+  }
+  for (const Tensor& input : declared_inputs_) {
+    const auto fed = feeds.inputs.find(input_name(input));
+    if (fed == feeds.inputs.end()) continue;
+    const Dims& dims = fed->second.dims();
+    for (int axis = 0; axis < std::min(input.rank(), dims.rank()); ++axis) {
+      if (!input.extent(axis).is_symbol()) continue;
+      const auto binding = bindings_.find(input.extent(axis).symbols()[0]);
+      if (binding != bindings_.end() && binding->second == kUnbound) binding->second = dims[axis];
+    }
   }
 
+  inputs_.clear();
+  for (const Tensor& input : schedule_.inputs) {
+    const auto fed = feeds.inputs.find(input_name(input));
+    if (fed == feeds.inputs.end()) throw Error("the input '{}' was not fed", input_name(input));
+    inputs_.push_back(fed->second);
+  }
+  for (const auto& [symbol, value] : bindings_) {
+    if (value < 0)
+      throw Error("the extent '{}' was not fed, as an input's axis or in Feeds::extents", symbol);
+  }
+  for (std::size_t index = 0; index < inputs_.size(); ++index) {
+    const Tensor& input = schedule_.inputs[index];
+    const Array& array = inputs_[index];
+    const Dims expected = input.shape().dims(bindings_);
+    if (array.dtype() != input.dtype() || array.dims() != expected) {
+      throw Error("the input '{}' is {}{}, but {} = {} was expected", input_name(input),
+                  array.dtype(), array.dims(), input.type(), expected);
+    }
+  }
+}
+
+void Program::run(const Feeds& feeds, std::vector<Array>& results) {
+  bind(feeds);
   results.resize(schedule_.results.size() - assignments_.size());
   for (std::size_t index = 0; index < results.size(); ++index) {
     const Tensor& output = schedule_.results[index];
-    results[index].reset(output.dtype(), output.shape().dims(bindings_));
+    Array& result = results[index];
+    result.reset(output.dtype(), output.shape().dims(bindings_));
+    // The last run's result may be this run's input.
+    if (std::ranges::any_of(inputs_, [&](const Array& input) { return overlap(input, result); })) {
+      result = Array(result.dtype(), result.dims());
+    }
   }
   results_.assign(results.begin(), results.end());
   for (const Assignment& assignment : assignments_) results_.push_back(assignment.staging);
@@ -123,7 +136,7 @@ std::vector<Array> Program::run(const Feeds& feeds) {
 }
 
 double Program::cost(const Feeds& feeds) {
-  feeds.bind(schedule_.inputs, bindings_);
+  bind(feeds);
   double total = 0;
   for (const auto& [symbols, weight] : cost_) {
     total += weight * static_cast<double>(symbols.value(bindings_));

@@ -22,12 +22,10 @@ struct Feeds {
     return reset(name, dtype_of<T>(), dims).template as<T>();
   }
   Array& reset(std::string_view name, DType dtype, const Dims& dims);
-
-  /// Gives each symbol in `bindings` the value that it has in these feeds.
-  void bind(const Tensors& expected, Bindings& bindings) const;
 };
 
 /// After a run, `variable` holds `value`. All values are computed from the state before the run.
+/// A run that throws may have made some of its updates.
 struct Update {
   Tensor variable;
   Tensor value;
@@ -55,7 +53,11 @@ class Program {
     Array staging;  // The storage itself, where the update can be made in place.
   };
 
+  /// Finds the inputs and the symbols' values, and checks them.
+  void bind(const Feeds& feeds);
+
   Schedule schedule_;
+  Tensors declared_inputs_;  // Also those that simplifying removed: they still tell their extents.
   std::unique_ptr<Executable> executable_;
   std::vector<Assignment> assignments_;
   std::vector<std::pair<Extent, double>> cost_;  // A polynomial in the symbols.

@@ -132,7 +132,10 @@ bool Schedule::can_overwrite(const Tensor& variable, int result) const {
     for (const Instruction& instruction : stage.instructions) {
       const bool writes = instruction.tensor.id() == update.id();
       for (const Operand& operand : instruction.operands) {
-        if (buffers[operand.buffer].tensor.id() != variable.id()) continue;
+        const Tensor& source = buffers[operand.buffer].tensor;
+        if (!source.is(op::variable) || !overlap(stored_array(source), stored_array(variable)))
+          continue;
+        if (source.id() != variable.id()) return false;
         if (written || (writes && !update->primitive->elementwise)) return false;
         read_by_other_tiles |= stage.rows && !operand.by_row;
       }

@@ -53,6 +53,7 @@ bool TabulatingProgram::run_tabulated(Feeds& feeds, std::vector<Array>& results)
     error_ = results.back();
     results.pop_back();
     if (error_.item() <= 1) return true;
+    if (!std::isfinite(error_.item())) break;  // The input is at fault, and no table would do.
   }
   return false;
 }

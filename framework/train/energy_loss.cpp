@@ -55,12 +55,11 @@ void EnergyLossSettings::declare(Options& options) {
 
 EnergyLoss::EnergyLoss(const EnergyLossSettings& settings)
     : settings_(settings),
-      terms_{{"e", settings.energy, &Observables::energy, energy_label()},
+      terms_{{"ae", settings.atom_energy, &Observables::atom_energy, atom_energy_label()},
+             {"e", settings.energy, &Observables::energy, energy_label()},
              {"f", settings.force, &Observables::force, force_label()},
-             {"v", settings.virial, &Observables::virial, virial_label()},
-             {"ae", settings.atom_energy, &Observables::atom_energy, atom_energy_label()},
-             {"pf", settings.weighted_force, &Observables::force, force_label(),
-              Field{"atom_pref", 1, true}}} {
+             {"pf", settings.weighted_force, &Observables::force, force_label(), force_weights()},
+             {"v", settings.virial, &Observables::virial, virial_label()}} {
   std::erase_if(terms_, [](const Term& term) { return !term.prefactor.is_used(); });
 }
 
@@ -103,22 +102,25 @@ Tensor EnergyLoss::mean_squares(const Batch& batch, const Observables& predicted
   if (settings_.relative_f && term.prediction == &Observables::force) {
     difference = difference / (sqrt(sum(square(label), 1, Axis::keep)) + *settings_.relative_f);
   }
-  Tensor squares = sum(square(difference), 1, Axis::keep) / term.label.width;
-  if (term.weights) squares = squares * batch.field(*term.weights);
-  return term.label.per_atom ? batch.per_frame(squares) / column(batch.frame_size) : squares;
+  const Tensor squares = sum(square(difference), 1, Axis::keep) / term.label.width;
+  return term.weights ? squares * batch.field(*term.weights) : squares;
 }
 
-EnergyLoss::Traced EnergyLoss::operator()(const Batch& batch, const Observables& predicted) const {
+EnergyLoss::Traced EnergyLoss::operator()(const Batch& batch, const Observables& predicted,
+                                          const Tensor& included) const {
   const Tensor rate_ratio = input("rate_ratio", DType::float64, {});
+  const Tensor atoms = maximum(batch.per_frame(included), 1);
   // DeePMD-kit computes the factors of the terms in float32, which shows in the eighth digit.
-  const Tensor per_atom = 1 / column(cast(batch.frame_size, DType::float32));
+  const Tensor per_atom = 1 / cast(atoms, DType::float32);
   const Tensor frame_factor = settings_.intensive_ener_virial ? square(per_atom) : per_atom;
   Tensor loss = 0.0;
   Tensors tally;
   for (const Term& term : terms_) {
     Tensor labelled = column(batch.has(term.label));
     if (term.weights) labelled = labelled * column(batch.has(*term.weights));
-    const Tensor squares = labelled * mean_squares(batch, predicted, term);
+    const Tensor by_row = mean_squares(batch, predicted, term);
+    const Tensor squares =
+        labelled * (term.label.per_atom ? batch.per_frame(included * by_row) / atoms : by_row);
     const Tensor shown = term.label.per_atom ? squares : squares * square(per_atom);
     const Tensor trained = term.label.per_atom ? squares : squares * frame_factor;
 

@@ -40,7 +40,7 @@ class EnergyLoss {
  public:
   explicit EnergyLoss(const EnergyLossSettings& settings);
 
-  /// As in lcurve.out: e, f, v, ae, pf.
+  /// As in lcurve.out: ae, e, f, pf, v.
   std::vector<std::string> term_names() const;
   std::vector<Field> labels() const;
   /// Throws if no frame has an energy or force that the loss weights, and warns for other labels.
@@ -52,7 +52,8 @@ class EnergyLoss {
     /// [1 + 2 * term]: the loss, and each term's sum and count. Tallies of batches add up.
     Tensor tally;
   };
-  Traced operator()(const Batch& batch, const Observables& predicted) const;
+  /// `included`, [atom, 1], is 1 for the atoms that count, and 0 for the others.
+  Traced operator()(const Batch& batch, const Observables& predicted, const Tensor& included) const;
 
   /// `rate_ratio` is the learning rate over its start, and `total_frames` counts the frames of all
   /// batches whose shares are to be added.
@@ -69,7 +70,7 @@ class EnergyLoss {
     std::optional<Field> weights;
   };
 
-  /// [frame, 1]: the mean squared error of each frame's numbers.
+  /// [atom or frame, 1]: the mean squared error of each row of the label.
   Tensor mean_squares(const Batch& batch, const Observables& predicted, const Term& term) const;
 
   EnergyLossSettings settings_;

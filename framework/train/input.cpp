@@ -13,6 +13,11 @@ void ValidationSettings::declare(Options& options) {
 
 void RunSettings::declare(Options& options) {
   options.refuse("numb_epoch|num_epoch|num_epochs|numb_epochs");
+  if (options.has("systems")) {
+    options.fail(
+        "systems",
+        "is the layout of DeePMD-kit 1; move it and batch_size into training.training_data");
+  }
   options.section("training_data", training_data);
   options.section("validation_data", validation_data);
   options.required("numb_steps|stop_batch|num_step|num_steps|numb_step", numb_steps,
@@ -44,9 +49,11 @@ void RunSettings::declare(Options& options) {
   }
   options.refuse("gradient_max_norm", "0");
   options.refuse("acc_freq", "1");
+  options.refuse("opt_type", R"("Adam")");
   options.ignore({"stat_file", "stat_file_mode", "profiling", "profiling_file", "enable_profiler",
                   "tensorboard", "tensorboard_log_dir", "tensorboard_freq", "zero_stage",
-                  "neighbor_graph_method", "enable_compile", "ema_decay", "ema_ckpt_keep"});
+                  "neighbor_graph_method", "enable_compile", "ema_decay", "ema_ckpt_keep",
+                  "enable_tf32", "numb_test"});
 }
 
 void TrainingInput::declare(Options& options) {
@@ -54,7 +61,12 @@ void TrainingInput::declare(Options& options) {
   options.section("learning_rate", learning_rate);
   options.section("optimizer", optimizer);
   options.section("loss", loss);
-  options.section("training", training);
+  options.section("training", [&](Options& run) {
+    training.declare(run);
+    if (!run.has("warmup_steps")) return;
+    run("warmup_steps", learning_rate.warmup_steps, "Where older inputs have it.");
+    run.check(learning_rate.warmup_steps >= 0, "warmup_steps", "must not be negative");
+  });
   options.section("validating", [](Options& validating) {
     validating.refuse("full_validation", "false");
     validating.refuse("ema_full_validation", "false");

@@ -12,11 +12,11 @@ void LearningRateSettings::declare(Options& options) {
   options.check_one_of("type", type, {"exp"});
   options.required("start_lr", start_lr, "The rate after the warm-up.");
   options.check(start_lr > 0, "start_lr", "must be positive");
-  options("stop_lr", stop_lr, "The rate at the end. Give this or stop_lr_ratio.");
+  options("stop_lr", stop_lr, "The rate at the end. Without it or stop_lr_ratio, 5e-8.");
   options("stop_lr_ratio", stop_lr_ratio, "stop_lr as a share of start_lr.");
   options.check(!(stop_lr && stop_lr_ratio), "stop_lr", "and stop_lr_ratio exclude each other");
-  options.check(stop_lr >= 0.0 || stop_lr_ratio >= 0.0, "stop_lr",
-                "or stop_lr_ratio must be given, and not be negative");
+  options.check(stop_lr.value_or(0) >= 0 && stop_lr_ratio.value_or(0) >= 0, "stop_lr",
+                "and stop_lr_ratio must not be negative");
   options("decay_steps", decay_steps,
           "Steps between decays. If the run is no longer than that, about a hundredth of the run, "
           "and at most 100.");
@@ -44,7 +44,8 @@ LearningRate::LearningRate(const LearningRateSettings& settings, std::int64_t to
               ? static_cast<std::int64_t>(*settings.warmup_ratio * static_cast<double>(total_steps))
               : settings.warmup_steps),
       decay_steps_(settings.decay_steps),
-      floor_(settings.stop_lr.value_or(settings.start_lr * settings.stop_lr_ratio.value_or(0))) {
+      floor_(settings.stop_lr_ratio ? settings.start_lr * *settings.stop_lr_ratio
+                                    : settings.stop_lr.value_or(5e-8)) {
   if (warmup_steps_ > 0 && warmup_steps_ >= total_steps) {
     throw Error("the warm-up of {} steps is not shorter than the run of {}", warmup_steps_,
                 total_steps);

@@ -16,7 +16,8 @@ TabulatingProgram compile(const Model& model, const EnergyLoss& loss,
                           const std::vector<NamedVariable>& parameters, Tables tables) {
   const Batch batch;
   const auto derive = [&](const Tensors& energies) {
-    const EnergyLoss::Traced traced = loss(batch, Observables(batch, energies[0]));
+    const EnergyLoss::Traced traced =
+        loss(batch, Observables(batch, energies[0]), model.included_atoms(batch));
     Tensors outputs = grad(traced.loss, variables_of(parameters));
     outputs.push_back(traced.tally);
     return outputs;
@@ -35,6 +36,7 @@ Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& d
       schedule_(input.learning_rate, input.training.numb_steps),
       optimizer_(input.optimizer, parameters_),
       builder_(model.batch_builder(overflow, loss_.labels())),
+      validation_builder_(model.batch_builder(Overflow::warn_once, loss_.labels())),
       gradient_program_(compile(model, loss_, parameters_, input.training.tables)),
       sampler_(data.training, input.training.training_data, Rng(0)),
       seed_(Array::scalar(input.training.seed ? *input.training.seed : fresh_seed())),
@@ -53,6 +55,9 @@ Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& d
     validation_program_.emplace(compile(model, loss_, {}, input.training.tables));
   }
   results_.push_back(tally_);
+  if (const double factor = schedule_.worker_factor(exchange.size()); factor != 1) {
+    log_info("scale_by_worker multiplies the learning rate by {:g}", factor);
+  }
 
   for (const auto& [path, array] : state_of(model)) exchange.broadcast(array);
   exchange.broadcast(seed_);
@@ -84,17 +89,16 @@ std::int64_t Trainer::deal(Sampler& sampler, std::int64_t count) {
   return total;
 }
 
-void Trainer::run(TabulatingProgram& program, FrameList frames, std::int64_t total_frames,
-                  std::vector<Array>& results) {
-  Feeds& feeds = builder_.build(frames);
+Feeds& Trainer::feed(BatchBuilder& builder, FrameList frames, std::int64_t total_frames) const {
+  Feeds& feeds = builder.build(frames);
   EnergyLoss::feed(feeds, rate_ / input_.learning_rate.start_lr, total_frames);
-  program.run(feeds, results);
+  return feeds;
 }
 
 void Trainer::step() {
   rate_ = schedule_(steps_done());
   const std::int64_t total_frames = deal(sampler_, exchange_.size());
-  run(gradient_program_, frames_, total_frames, results_);
+  gradient_program_.run(feed(builder_, frames_, total_frames), results_);
   if (!std::isfinite(tally_.as<double>()[0])) {
     throw Error("the loss of step {} is not finite, on {}{}", steps_done() + 1, frames_[0]->origin,
                 frames_.size() > 1
@@ -125,8 +129,8 @@ std::optional<Errors> Trainer::validate() {
   std::size_t begin = 0;
   for (const std::size_t end : batch_ends_) {
     validation_program_->state = gradient_program_.state;
-    run(*validation_program_, FrameList(frames_).subspan(begin, end - begin), total_frames,
-        results);
+    const FrameList batch = FrameList(frames_).subspan(begin, end - begin);
+    validation_program_->run(feed(validation_builder_, batch, total_frames), results);
     std::ranges::transform(sums, results[0].as<double>(), sums.begin(), std::plus());
     begin = end;
   }

@@ -19,6 +19,7 @@ struct TrainingData {
 class Trainer {
  public:
   /// All processes take the model and the seed of rank 0. The arguments must outlive the trainer.
+  /// `overflow` is for training batches: validation truncates, as any evaluation does.
   Trainer(Model& model, const TrainingInput& input, const TrainingData& data, Exchange& exchange,
           Overflow overflow = Overflow::warn_once);
 
@@ -45,8 +46,7 @@ class Trainer {
  private:
   /// Draws `count` batches and keeps this process's share of them. Returns the frames in all.
   std::int64_t deal(Sampler& sampler, std::int64_t count);
-  void run(TabulatingProgram& program, FrameList frames, std::int64_t total_frames,
-           std::vector<Array>& results);
+  Feeds& feed(BatchBuilder& builder, FrameList frames, std::int64_t total_frames) const;
   State shared_state() const;
   void seed_samplers();
 
@@ -56,7 +56,7 @@ class Trainer {
   EnergyLoss loss_;
   LearningRate schedule_;
   Adam optimizer_;
-  BatchBuilder builder_;
+  BatchBuilder builder_, validation_builder_;
   TabulatingProgram gradient_program_;
   std::optional<TabulatingProgram> validation_program_;
   Sampler sampler_;

@@ -73,5 +73,16 @@ TEST_CASE_METHOD(Workspace, "neighbor-stat gives the numbers of DeePMD-kit") {
   CHECK((total > 72 && total <= 72 + 37));
 }
 
+TEST_CASE_METHOD(Workspace, "atom_pref weights the force errors of test") {
+  write_input("input.json");
+  // A lone pair far apart feels no force, so the errors are the labels.
+  write("pair.xyz",
+        "2\nProperties=species:S:1:pos:R:3:forces:R:3:atom_pref:R:1\nO 0 0 0 1 1 1 3\nH 0 0 9 5 5 "
+        "5 1\n");
+  const Finished finished = succeed("deepwell train input.json && deepwell test -m . -s pair.xyz");
+  CHECK(finished.number("Force  MAE") == 3);
+  CHECK(finished.number("Force weighted MAE") == 2);
+}
+
 }  // namespace
 }  // namespace deepwell::testing

@@ -104,6 +104,9 @@ TEST_CASE_METHOD(Workspace, "bad input is refused with its cause, before anythin
         "--skip-neighbor-stat");
   check(R"({"model": {"fitting_net": {"numb_fparam": 1}}})", "frame 0: the model needs fparam");
   check("{}", "no model or checkpoint model.ckpt", "--restart model.ckpt");
+  check(R"({"training": {"save_ckpt": "input.json/model"}})", "cannot write input.json/model.dw");
+  check(R"({"training": {"systems": "data"}})",
+        "move it and batch_size into training.training_data");
   check("{}", "would be replaced", "-o input.json");
   check("{}", "not implemented", "--finetune model.dw");
 }
@@ -149,6 +152,23 @@ TEST_CASE_METHOD(Workspace, "DeePMD-kit's se_e2_a examples train") {
 
 TEST_CASE_METHOD(Workspace, "the input reference is up to date") {
   CHECK(succeed("deepwell doc-train-input").log == read_text(source_path("docs/input.md")));
+}
+
+TEST_CASE_METHOD(Workspace,
+                 "keys from older inputs, and from DeePMD-kit's out.json, are understood") {
+  write_input("input.json", R"({"model": {"bridging_method": "None", "bridging_r_inner": 0.5},
+                                "learning_rate": {"stop_lr": null},
+                                "training": {"warmup_steps": 4, "opt_type": "Adam", "numb_test": 5, "enable_tf32": false}})");
+  CHECK(succeed("deepwell train input.json").says("lr = 7.50e-04"));
+  CHECK(read_config(*this / "out.json")["learning_rate"]["warmup_steps"] == 4);
+}
+
+TEST_CASE_METHOD(Workspace, "checkpoints in a folder of their own are found, also once set aside") {
+  write_input("input.json", R"({"training": {"save_ckpt": "saves/run"}})");
+  succeed("deepwell train input.json && deepwell train input.json");
+  for (const std::string place : {".", "checkpoint", "saves", "saves/previous-run-1"}) {
+    CHECK(succeed("deepwell freeze -c " + place).says("run.dw to frozen_model.dw"));
+  }
 }
 
 }  // namespace

@@ -71,6 +71,7 @@ TEST_CASE("names follow their nodes through a rewrite") {
   graph.rewrite();
   CHECK(graph.nodes().size() == 2);
   CHECK(graph.at("same").id() == graph.at("x").id());
+  CHECK(graph.name_of(x) == "x");
   CHECK(graph.at("y").is(op::exp));
 }
 

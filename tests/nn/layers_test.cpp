@@ -69,5 +69,14 @@ TEST_CASE("a seed fixes a network's weights") {
   CHECK_FALSE(identical(first_weight(std::nullopt), first_weight(std::nullopt)));
 }
 
+TEST_CASE(
+    "settings made in C++ are checked like an input, and a weak input takes the weights' dtype") {
+  CHECK_THROWS(Mlp({.neuron = {4}, .activation_function = "tahn"}, {.inputs = 1}));
+  CHECK_THROWS(Mlp({.neuron = {4}, .precision = "single"}, {.inputs = 1}));
+  CHECK(
+      Mlp({.neuron = {4}, .precision = "float32"}, {.inputs = 1})(broadcast(0.5, {3, 1})).dtype() ==
+      DType::float32);
+}
+
 }  // namespace
 }  // namespace deepwell

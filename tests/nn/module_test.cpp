@@ -64,11 +64,12 @@ TEST_CASE("buffers and frozen parameters are not trained, and tied ones are trai
 TEST_CASE("a mapper replaces every parameter, and keeps ties and flags") {
   Stack stack(2);
   set_trainable(*stack.head, false);
+  stack.blocks[0].factor.set_trainable(false);
   cast_parameters(stack, DType::bfloat16);
   CHECK(stack.blocks[1].factor.value().dtype() == DType::bfloat16);
   CHECK(stack.blocks[1].calls.value().dtype() == DType::int64);
   CHECK(stack.tied.stored().id() == stack.blocks[0].factor.stored().id());
-  CHECK(trainable_paths(stack) == std::vector<std::string>{"blocks.0.factor", "blocks.1.factor"});
+  CHECK(trainable_paths(stack) == std::vector<std::string>{"blocks.1.factor", "tied"});
 }
 
 TEST_CASE("a compiled program sees state that is loaded later") {
@@ -107,6 +108,8 @@ TEST_CASE("modules are built by type name, serialized and made again") {
       CHECK(array.bytes().data() != record.state.at(path).bytes().data());
     }
   }
+  CHECK(state_of(*Choice<ModuleSettings>("pile").build()).size() == 5);
+  CHECK_FAILS(Choice<ModuleSettings>().build(), "no type has been chosen");
   CHECK_FAILS(deserialize({{{"type", "tower"}}, {}}),
               "only these are implemented: mlp, pile, stack");
 }

@@ -5,6 +5,7 @@
 
 #include "deepwell/datasets/systems.h"
 #include "deepwell/formats/config_file.h"
+#include "deepwell/formats/deepmd/import.h"
 #include "deepwell/formats/model_file.h"
 #include "deepwell/potential/evaluator.h"
 #include "deepwell/train/trainer.h"
@@ -103,6 +104,15 @@ TEST_CASE("a model of a kind that is not implemented is refused") {
   const std::string name = GENERATE("dpa1", "se_e2_r", "dipole", "zbl", "linear", "spin", "hybrid");
   const Path file = testing::shared_path("reference/models") / name / "model.dp";
   CHECK_THROWS_WITH(load_model(file), Catch::Matchers::ContainsSubstring("is not implemented"));
+}
+
+TEST_CASE("a TensorFlow model whose file misstates its residual layers is refused") {
+  deepmd::Tree tree = deepmd::read_dp(testing::shared_path("reference/models/se_e2_a/model.dp"));
+  tree.root["backend"] = "TensorFlow";
+  CHECK_NOTHROW(deepmd::import_model(tree));
+  tree.root["model"]["fitting"]["neuron"] = {8, 16};
+  CHECK_THROWS_WITH(deepmd::import_model(tree),
+                    Catch::Matchers::ContainsSubstring("from width 8 to 16"));
 }
 
 }  // namespace

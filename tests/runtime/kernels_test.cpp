@@ -233,5 +233,11 @@ TEST_CASE("results have the same bits on any number of threads") {
   }
 }
 
+TEST_CASE("reductions hold at the ends of a type's range") {
+  CHECK(evaluate(mean(full({DType::float16, {70000}}, 100))).item() == 100);
+  constexpr std::int32_t kLowest = std::numeric_limits<std::int32_t>::min();
+  CHECK(evaluate(min(constant(Array({2}, std::vector{5, kLowest})))).item() == kLowest);
+}
+
 }  // namespace
 }  // namespace deepwell

@@ -145,5 +145,33 @@ TEST_CASE("planned buffers share memory only if they are never alive together") 
   CHECK(planner.size() < total / 10);
 }
 
+TEST_CASE("a result can be fed back, or moved away, between runs") {
+  Program program({transpose(input("x", DType::int32, {2, 2}), {1, 0})});
+  Feeds feeds{.inputs = {{"x", Array({2, 2}, std::vector{1, 2, 3, 4})}}};
+  std::vector<Array> results;
+  program.run(feeds, results);
+  feeds.inputs["x"] = results[0];
+  program.run(feeds, results);
+  const Array kept = std::move(results[0]);
+  program.run(feeds, results);
+  CHECK(kept.to_vector() == std::vector<double>{1, 2, 3, 4});
+  CHECK(identical(results[0], kept));
+}
+
+TEST_CASE("an update does not reach a twin of its variable during the run") {
+  const Array storage({2}, std::vector{1.0, 2.0});
+  const Tensor a = variable(storage);
+  CHECK(Program({variable(storage) * (a + 1)}, {{a, a + 1}}).run()[0].to_vector() ==
+        std::vector<double>{2, 6});
+  CHECK(storage.to_vector() == std::vector<double>{2, 3});
+}
+
+TEST_CASE("an input is known by its name, and gives its extent also to a constant gradient") {
+  const auto x = [] { return input("x", DType::float64, {rows()}); };
+  const Feeds feeds{.inputs = {{"x", Array({2}, std::vector{3.0, 4.0})}}};
+  CHECK(evaluate(grad(x() * x(), x()), feeds).to_vector() == std::vector<double>{6, 8});
+  CHECK(evaluate(grad(3 * x(), x()), feeds).to_vector() == std::vector<double>{3, 3});
+}
+
 }  // namespace
 }  // namespace deepwell

@@ -107,5 +107,23 @@ TEST_CASE("a table grows coarser again after a hard input") {
   CHECK(program.state.pieces < after_hard_input);
 }
 
+TEST_CASE("each curve is judged by its own size, over a scalar that depends on the member") {
+  const Tensor raw = input("x", DType::float64, {Extent::symbol("rows"), 1});
+  const Tensor member = zeros({raw.extent(0)}, DType::int32);
+  const Tensor offset = gather(constant(Array({2, 1}, std::vector{0.0, 1e9})), member);
+  const Tensor y = curves(2 * raw + offset, member, 2, [&](const Tensor& x, const Tensor&) {
+    return tanh(4 * (x - 3)) + offset;
+  });
+  TabulatingProgram program({y}, [](const Tensors& values) { return values; }, Tables::always);
+  Rng rng(2);
+  Feeds feeds{.inputs = {{"x", Array(DType::float64, {0, 1})}}};
+  std::vector<Array> results;
+  program.run(feeds, results);  // No rows give no range, which must not disturb the next run.
+  feeds.inputs["x"] = random_array(rng, {500, 1}, 0, 5);
+  program.run(feeds, results);
+  CHECK(program.used_tables());
+  CHECK(testing::max_difference(results[0], evaluate(y, feeds)) < 1e-10);
+}
+
 }  // namespace
 }  // namespace deepwell

@@ -22,8 +22,8 @@ struct Job {
     data.training.emplace_back();
     for (const int atoms : {6, 9, 1}) {
       Frame frame = testing::random_frame(rng, atoms);
-      for (const Field& field : {energy_label(), force_label(), virial_label(), atom_energy_label(),
-                                 Field{"atom_pref", 1, true}}) {
+      for (const Field& field :
+           {energy_label(), force_label(), virial_label(), atom_energy_label(), force_weights()}) {
         frame.fields[field.name] =
             testing::random_array(rng, {field.per_atom ? atoms : 1, field.width}, 0, 1).to_vector();
       }
@@ -85,7 +85,7 @@ TEST_CASE("the loss is the mean over frames of its terms, and a missing label ad
   Trainer trainer = job.trainer();
   trainer.step();
   CHECK(trainer.errors().total == Approx(std::sqrt(loss / 3)).epsilon(1e-6));
-  CHECK(trainer.errors().rmse[2] == Approx(std::sqrt(virial_squares / 2)).epsilon(1e-6));
+  CHECK(trainer.errors().rmse.back() == Approx(std::sqrt(virial_squares / 2)).epsilon(1e-6));
 }
 
 TEST_CASE("the loss falls in every precision, and in a mix of them") {
@@ -176,6 +176,32 @@ TEST_CASE("Adam follows its formula, with weight decay") {
     CHECK(std::abs(stored_array(weight).item() - expected) < 1e-14);
   }
   CHECK(expected > 2.1);
+}
+
+TEST_CASE("excluded atoms count in no term of the loss") {
+  Job job(R"({"atom_exclude_types": [1]})");
+  job.frames().resize(1);  // Atoms 1 and 4 of its six are of type 0.
+  const Frame& frame = job.frames()[0];
+  const Prediction predicted = Evaluator(*job.model)(frame);
+  Trainer trainer = job.trainer();
+  trainer.step();
+  const auto included = [&](std::size_t at) { return frame.types[at / 3] == 0 ? 3.0 : 0.0; };
+  CHECK(trainer.errors().rmse[0] ==
+        Approx(std::abs(predicted.energy - frame.fields.at("energy")[0]) / 2));
+  CHECK(trainer.errors().rmse[1] ==
+        Approx(std::sqrt(mean_square(predicted.forces, frame.fields.at("force"), included))));
+}
+
+TEST_CASE("a validation frame with too many neighbours does not end the run") {
+  Job job(R"({"descriptor": {"sel": [10, 20]}})");
+  job.frames().resize(1);
+  Rng rng(2);
+  job.data.validation = {System{.frames = {testing::random_frame(rng, 27)}}};
+  job.data.validation[0].frames[0].fields["energy"] = {0};
+  job.input.training.validation_data.emplace();
+  Trainer trainer(*job.model, job.input, job.data, job.alone, Overflow::fail);
+  trainer.step();
+  CHECK(trainer.validate()->rmse[0] > 0);
 }
 
 }  // namespace

@@ -88,6 +88,7 @@ class Importer {
     expect(source, "type", {"ener"});
     expect(source, "@version", {1, 2, 3, 4});
     refuse(source, {"mixed_types", "spin", "tot_ener_zero", "dim_case_embd", "use_aparam_as_mask"});
+    if (tree_.root.value("backend", Json()) == "TensorFlow") check_tensorflow_residuals(source);
     networks(source, source.at("nets").at("networks"), "fitting.");
     for (const std::string extra : {"fparam", "aparam"}) {
       if (source.value("numb_" + extra, 0) == 0) continue;
@@ -99,6 +100,22 @@ class Importer {
                  "numb_fparam", "numb_aparam", "default_fparam", "atom_ener", "rcond"});
   }
 
+  /// That back end adds a fitting layer's input only from the second layer on, and only at equal
+  /// width. Its files claim otherwise, so they describe another model than the one it trained.
+  static void check_tensorflow_residuals(const Json& source) {
+    auto inputs = source.at("nets").at("networks").at(0).at("in_dim").get<std::int64_t>();
+    bool is_first = true;
+    for (const std::int64_t width : source.at("neuron").get<Integers>()) {
+      if (width == 2 * inputs || (is_first && width == inputs)) {
+        throw Error(
+            "a TensorFlow layer from width {} to {}, which has no residual, is not implemented",
+            inputs, width);
+      }
+      inputs = width;
+      is_first = false;
+    }
+  }
+
   /// The fitting network and the model each have offsets, which add up.
   void energy_offsets(const Json& model) {
     const Json& fitting = model.at("fitting");
@@ -108,7 +125,7 @@ class Importer {
         throw Error("fitting: exclude_types is not implemented");
     }
     std::vector<double> offsets = variable(fitting, "bias_atom_e").to_vector();
-    if (model.contains("@variables")) {
+    if (model.contains("@variables") && variable(model, "out_bias").size() > 0) {
       const std::vector<double> more = variable(model, "out_bias").to_vector();
       if (more.size() != offsets.size()) throw Error("out_bias and bias_atom_e differ in size");
       std::ranges::transform(offsets, more, offsets.begin(), std::plus());

@@ -102,7 +102,7 @@ EnergyFitting::EnergyFitting(const EnergyFittingSettings& settings, std::int64_t
                   by_layer != nullptr ? by_layer->at(layer) : std::get<bool>(settings.trainable));
   }
 
-  if (!settings.atom_ener.empty() && std::ssize(settings.atom_ener) != type_count) {
+  if (std::ssize(settings.atom_ener) > type_count) {
     throw Error("atom_ener has {} entries, but the model has {} types", settings.atom_ener.size(),
                 type_count);
   }
