@@ -158,7 +158,7 @@ std::vector<System> read_test_data(const TestArguments& arguments, std::span<con
   const Path path = validates ? arguments.valid_data : arguments.train_data;
   const RunSettings run = parse_input(read_config(path), path).training;
   if (validates && !run.validation_data) throw Error("{} has no validation_data", path.string());
-  return read_all(validates ? run.validation_data->locations() : run.training_data.locations(),
+  return read_all(validates ? run.validation_data->data.locations() : run.training_data.locations(),
                   fields, path);
 }
 

@@ -69,7 +69,7 @@ TrainingData read_data(const TrainingInput& input, const Path& input_path) {
   };
   const RunSettings& run = input.training;
   return {read(run.training_data),
-          run.validation_data ? read(*run.validation_data) : std::vector<System>()};
+          run.validation_data ? read(run.validation_data->data) : std::vector<System>()};
 }
 
 NeighborStatistics count_neighbors(const ModelSettings& settings, const TrainingData& data) {

@@ -80,7 +80,9 @@ struct Codec<std::vector<T>> {
 
 template <class... Ts>
 struct Codec<std::variant<Ts...>> {
-  static std::string name() { return fmt::to_string(fmt::join({Codec<Ts>::name()...}, " or ")); }
+  static std::string name() {
+    return fmt::to_string(fmt::join(std::vector{Codec<Ts>::name()...}, " or "));
+  }
 
   static bool read(const Json& json, std::variant<Ts...>& value) {
     const auto read_as = [&]<class T>(T alternative) {

@@ -6,9 +6,7 @@
 
 namespace deepwell {
 
-Rng Rng::fork(std::uint64_t stream) const {
-  return Rng(Rng(Rng(state_).next() + stream).next());
-}
+Rng Rng::fork(std::uint64_t stream) const { return Rng(Rng(Rng(state_).next() + stream).next()); }
 
 std::uint64_t Rng::next() {
   std::uint64_t bits = state_ += 0x9e3779b97f4a7c15;

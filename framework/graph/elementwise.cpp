@@ -89,32 +89,32 @@ Tensor keeping_nan(const Tensor& candidate, const Tensor& chosen) {
 }  // namespace
 
 // clang-format off
-const Primitive op::add = pointwise("add", infer_arithmetic, pull_back_broadcast<add_slope>);
-const Primitive op::subtract = pointwise("subtract", infer_arithmetic, pull_back_broadcast<subtract_slope>);
-const Primitive op::multiply = pointwise("multiply", infer_arithmetic, pull_back_broadcast<multiply_slope>);
-const Primitive op::divide = pointwise("divide", infer_arithmetic, pull_back_broadcast<divide_slope>);
+constexpr Primitive op::add = pointwise("add", infer_arithmetic, pull_back_broadcast<add_slope>);
+constexpr Primitive op::subtract = pointwise("subtract", infer_arithmetic, pull_back_broadcast<subtract_slope>);
+constexpr Primitive op::multiply = pointwise("multiply", infer_arithmetic, pull_back_broadcast<multiply_slope>);
+constexpr Primitive op::divide = pointwise("divide", infer_arithmetic, pull_back_broadcast<divide_slope>);
 
-const Primitive op::negate = pointwise("negate", infer_arithmetic,
+constexpr Primitive op::negate = pointwise("negate", infer_arithmetic,
     [](const Tensor&, const Tensor& gradient, int) { return -gradient; });
-const Primitive op::exp = pointwise("exp", infer_arithmetic,
+constexpr Primitive op::exp = pointwise("exp", infer_arithmetic,
     [](const Tensor& y, const Tensor& gradient, int) { return gradient * y; });
-const Primitive op::log = pointwise("log", infer_arithmetic,
+constexpr Primitive op::log = pointwise("log", infer_arithmetic,
     [](const Tensor& y, const Tensor& gradient, int) { return gradient / argument(y); });
-const Primitive op::sqrt = pointwise("sqrt", infer_arithmetic,
+constexpr Primitive op::sqrt = pointwise("sqrt", infer_arithmetic,
     [](const Tensor& y, const Tensor& gradient, int) { return gradient / (2 * y); });
-const Primitive op::tanh = pointwise("tanh", infer_arithmetic,
+constexpr Primitive op::tanh = pointwise("tanh", infer_arithmetic,
     [](const Tensor& y, const Tensor& gradient, int) { return gradient * (1 - y * y); });
-const Primitive op::sin = pointwise("sin", infer_arithmetic,
+constexpr Primitive op::sin = pointwise("sin", infer_arithmetic,
     [](const Tensor& y, const Tensor& gradient, int) { return gradient * deepwell::cos(argument(y)); });
-const Primitive op::cos = pointwise("cos", infer_arithmetic,
+constexpr Primitive op::cos = pointwise("cos", infer_arithmetic,
     [](const Tensor& y, const Tensor& gradient, int) { return -gradient * deepwell::sin(argument(y)); });
 // clang-format on
 
-const Primitive op::floor = pointwise("floor", infer_arithmetic);
-const Primitive op::less = pointwise("less", infer_comparison);
-const Primitive op::equal = pointwise("equal", infer_comparison);
+constexpr Primitive op::floor = pointwise("floor", infer_arithmetic);
+constexpr Primitive op::less = pointwise("less", infer_comparison);
+constexpr Primitive op::equal = pointwise("equal", infer_comparison);
 
-const Primitive op::select = pointwise(
+constexpr Primitive op::select = pointwise(
     "select",
     [](const Node& node) -> TensorType {
       const DType condition = node.operands[0].dtype();
@@ -123,7 +123,7 @@ const Primitive op::select = pointwise(
     },
     pull_back_broadcast<select_slope>);
 
-const Primitive op::cast = pointwise(
+constexpr Primitive op::cast = pointwise(
     "cast",
     [](const Node& node) -> TensorType {
       return {node.get<ScalarType>("type"), node.operands[0].shape()};
@@ -132,7 +132,7 @@ const Primitive op::cast = pointwise(
       return deepwell::cast(gradient, argument(y).type().scalar);
     });
 
-const Primitive op::stop_gradient =
+constexpr Primitive op::stop_gradient =
     pointwise("stop_gradient", [](const Node& node) { return node.operands[0].type(); });
 
 Tensor cast(const Tensor& x, ScalarType type) {

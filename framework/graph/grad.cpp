@@ -38,8 +38,8 @@ Tensor keeping_extents(const Tensor& gradient, const Tensor& x) {
 
 }  // namespace
 
-const Primitive op::sized_by{"sized_by", [](const Node& node) { return node.operands[0].type(); },
-                             pull_back_first};
+constexpr Primitive op::sized_by{
+    "sized_by", [](const Node& node) { return node.operands[0].type(); }, pull_back_first};
 
 Tensor pull_back_first(const Tensor& /*result*/, const Tensor& gradient, int operand) {
   return operand == 0 ? gradient : Tensor();

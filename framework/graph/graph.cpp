@@ -123,7 +123,7 @@ void Graph::bind(const std::string& name, const Tensor& tensor) {
 
 std::string Graph::unused_name(const Tensor& tensor) const {
   const bool has_own = tensor->attributes.contains("name");
-  const std::string stem(has_own ? tensor->get<std::string>("name") : tensor->primitive->name);
+  std::string stem(has_own ? tensor->get<std::string>("name") : tensor->primitive->name);
   if (has_own && !contains(stem)) return stem;
   for (std::size_t number = nodes_.size();; ++number) {
     std::string name = fmt::format("{}_{}", stem, number);

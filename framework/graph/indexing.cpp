@@ -6,7 +6,7 @@
 
 namespace deepwell {
 
-const Primitive op::gather{
+constexpr Primitive op::gather{
     .name = "gather",
     .infer = [](const Node& node) -> TensorType {
       const auto& [scalar, shape] = node.operands[0].type();
@@ -24,7 +24,7 @@ Tensor gather(const Tensor& rows, const Tensor& index) {
   return apply(op::gather, {rows, as_index(index)});
 }
 
-const Primitive op::scatter_add{
+constexpr Primitive op::scatter_add{
     .name = "scatter_add",
     .infer = [](const Node& node) -> TensorType {
       const auto& [scalar, shape] = node.operands[0].type();

@@ -14,7 +14,7 @@ Reads along_axis_reads(const Node& node, int /*operand*/) {
   return node.axis() == 0 ? Reads::across : Reads::own_row;
 }
 
-const Primitive op::reshape{
+constexpr Primitive op::reshape{
     .name = "reshape",
     .infer = [](const Node& node) -> TensorType {
       const auto& [scalar, from] = node.operands[0].type();
@@ -31,7 +31,7 @@ Tensor reshape(const Tensor& x, const Shape& shape) {
 
 Tensor column(const Tensor& x) { return reshape(x, x.shape() + Shape{1}); }
 
-const Primitive op::transpose{
+constexpr Primitive op::transpose{
     .name = "transpose",
     .infer = [](const Node& node) -> TensorType {
       const auto& [scalar, from] = node.operands[0].type();
@@ -65,7 +65,7 @@ Reads broadcast_reads(const Node& node, int operand) {
   return from.rank() == to.rank() && from[0] == to[0] ? Reads::own_row : Reads::whole;
 }
 
-const Primitive op::broadcast{
+constexpr Primitive op::broadcast{
     .name = "broadcast",
     .infer = [](const Node& node) -> TensorType {
       const auto& [scalar, from] = node.operands[0].type();
@@ -81,7 +81,7 @@ Tensor broadcast(const Tensor& x, const Shape& shape) {
   return x.shape() == shape ? x : apply(op::broadcast, {x}, {{"shape", shape}});
 }
 
-const Primitive op::slice{
+constexpr Primitive op::slice{
     .name = "slice",
     .infer = [](const Node& node) -> TensorType {
       const auto& [scalar, from] = node.operands[0].type();
@@ -103,7 +103,7 @@ Tensor slice(const Tensor& x, int axis, std::int64_t begin, std::int64_t end) {
   return apply(op::slice, {x}, {{"axis", x.shape().axis(axis)}, {"begin", begin}, {"end", end}});
 }
 
-const Primitive op::concatenate{
+constexpr Primitive op::concatenate{
     .name = "concatenate",
     .infer = [](const Node& node) -> TensorType {
       const Tensor& first = node.operands[0];

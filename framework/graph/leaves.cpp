@@ -14,16 +14,16 @@ TensorType stored_type(const Node& node) {
 
 }  // namespace
 
-const Primitive op::input{"input", [](const Node& node) -> TensorType {
-                            return {node.get<ScalarType>("type"), node.get<Shape>("shape")};
-                          }};
+constexpr Primitive op::input{"input", [](const Node& node) -> TensorType {
+                                return {node.get<ScalarType>("type"), node.get<Shape>("shape")};
+                              }};
 
 Tensor input(std::string name, ScalarType type, Shape shape) {
   return apply(op::input, {},
                {{"name", std::move(name)}, {"type", type}, {"shape", std::move(shape)}});
 }
 
-const Primitive op::constant{"constant", stored_type};
+constexpr Primitive op::constant{"constant", stored_type};
 
 Tensor constant(const Array& value, bool weak) {
   Attributes attributes{{"value", value.clone()}};
@@ -31,7 +31,7 @@ Tensor constant(const Array& value, bool weak) {
   return apply(op::constant, {}, std::move(attributes));
 }
 
-const Primitive op::variable{"variable", stored_type};
+constexpr Primitive op::variable{"variable", stored_type};
 
 Tensor variable(Array storage, std::string name) {
   Attributes attributes{{"value", std::move(storage)}};
@@ -51,14 +51,14 @@ Tensor full(const TensorType& type, double value) {
   return broadcast(constant(number, type.scalar.weak), type.shape);
 }
 
-const Primitive op::iota{"iota", [](const Node& node) -> TensorType {
-                           return {DType::int32, node.get<Shape>("shape")};
-                         }};
+constexpr Primitive op::iota{"iota", [](const Node& node) -> TensorType {
+                               return {DType::int32, node.get<Shape>("shape")};
+                             }};
 
 Tensor iota(const Extent& length) { return apply(op::iota, {}, {{"shape", Shape{length}}}); }
 
 // Its operand is never read: it has no elements, and brings the extent along in its shape.
-const Primitive op::extent_value{
+constexpr Primitive op::extent_value{
     "extent_value", [](const Node&) -> TensorType { return {{DType::int64, true}, {}}; }};
 
 Tensor extent_value(const Extent& extent) {

@@ -92,7 +92,7 @@ Tensor pull_back_segment_outer(const Tensor& product, const Tensor& gradient, in
 
 }  // namespace
 
-const Primitive op::matmul{
+constexpr Primitive op::matmul{
     .name = "matmul",
     .infer = infer_matmul,
     .pullback = pull_back_matmul,
@@ -118,7 +118,7 @@ Tensor matmul(const Tensor& a, const Tensor& b, Transposed transposed) {
                {{"transpose_a", int{transposed.a}}, {"transpose_b", int{transposed.b}}});
 }
 
-const Primitive op::segment_matmul{
+constexpr Primitive op::segment_matmul{
     .name = "segment_matmul",
     .infer = infer_segment_matmul,
     .pullback = pull_back_segment_matmul,
@@ -133,14 +133,14 @@ Tensor segment_matmul(const Tensor& rows, const Tensor& matrices, const Tensor& 
                {{"transposed", int{transposed}}});
 }
 
-const Primitive op::segment_outer{.name = "segment_outer",
-                                  .infer = infer_segment_outer,
-                                  .pullback = pull_back_segment_outer,
-                                  .multiplications = [](const Node& node) {
-                                    const std::int64_t pairs = std::ssize(node.operands) / 2;
-                                    return node.operands[1].shape().count() *
-                                           node.operands[2].extent(1) * pairs;
-                                  }};
+constexpr Primitive op::segment_outer{.name = "segment_outer",
+                                      .infer = infer_segment_outer,
+                                      .pullback = pull_back_segment_outer,
+                                      .multiplications = [](const Node& node) {
+                                        const std::int64_t pairs = std::ssize(node.operands) / 2;
+                                        return node.operands[1].shape().count() *
+                                               node.operands[2].extent(1) * pairs;
+                                      }};
 
 Tensor segment_outer(const Tensor& a, const Tensor& b, const Tensor& index, const Extent& count) {
   const Tensors factors = promoted({a, b});

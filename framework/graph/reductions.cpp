@@ -25,14 +25,14 @@ Tensor flatten(const Tensor& x) { return reshape(x, {x.shape().count()}); }
 
 }  // namespace
 
-const Primitive op::sum{
+constexpr Primitive op::sum{
     .name = "sum",
     .infer = infer_reduction,
     .pullback = [](const Tensor& y, const Tensor& gradient,
                    int) { return deepwell::broadcast(gradient, y->operands[0].shape()); },
     .reads = along_axis_reads};
 
-const Primitive op::max{
+constexpr Primitive op::max{
     .name = "max",
     .infer = infer_reduction,
     .pullback =

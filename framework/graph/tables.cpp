@@ -184,7 +184,7 @@ class Table {
 
 }  // namespace
 
-const Primitive op::curve{
+constexpr Primitive op::curve{
     .name = "curve",
     .infer =
         [](const Node& node) {
@@ -204,7 +204,7 @@ Tensor curves(const Tensor& x, const Tensor& member, std::int64_t family_size,
   return apply(op::curve, {function(x, index), x, index}, {{"family", family_size}});
 }
 
-const Primitive op::chebyshev{
+constexpr Primitive op::chebyshev{
     .name = "chebyshev",
     .infer = [](const Node& node) -> TensorType {
       const Tensor& t = node.operands[0];

@@ -65,6 +65,7 @@ EnergyLoss::EnergyLoss(const EnergyLossSettings& settings)
 
 std::vector<std::string> EnergyLoss::term_names() const {
   std::vector<std::string> names;
+  names.reserve(terms_.size());
   for (const Term& term : terms_) names.push_back(term.name);
   return names;
 }

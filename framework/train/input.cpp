@@ -5,7 +5,7 @@
 namespace deepwell {
 
 void ValidationSettings::declare(Options& options) {
-  DataSettings::declare(options);
+  data.declare(options);
   options("numb_btch|numb_batch", numb_btch,
           "Batches per validation, over all MPI ranks together.");
   options.check(numb_btch > 0, "numb_btch", "must be positive");

@@ -9,7 +9,8 @@
 
 namespace deepwell {
 
-struct ValidationSettings : DataSettings {
+struct ValidationSettings {
+  DataSettings data;
   std::int64_t numb_btch = 1;
 
   void declare(Options& options);

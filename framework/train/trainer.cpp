@@ -51,7 +51,8 @@ Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& d
     }
   }
   if (!data.validation.empty()) {
-    validation_sampler_.emplace(data.validation, input.training.validation_data.value(), Rng(0));
+    validation_sampler_.emplace(data.validation, input.training.validation_data.value().data,
+                                Rng(0));
     validation_program_.emplace(compile(model, loss_, {}, input.training.tables));
   }
   results_.push_back(tally_);

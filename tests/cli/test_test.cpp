@@ -50,7 +50,7 @@ TEST_CASE_METHOD(Workspace, "test takes the frames that its flags ask for") {
   REQUIRE(lines.size() == 5);
   for (std::size_t line = 1; line <= 3; ++line) {
     const std::vector<std::string_view> words = split(lines[line], ' ');
-    squares += std::pow(*to_number<double>(words[0]) - *to_number<double>(words[1]), 2);
+    squares += std::pow(std::stod(std::string(words[0])) - std::stod(std::string(words[1])), 2);
   }
   CHECK(first_three.number("Energy RMSE  ") == Catch::Approx(std::sqrt(squares / 3)));
   CHECK(split(read("detail.ae.out"), '\n')[1].starts_with("nan "));  // Missing, not zero.

@@ -40,6 +40,7 @@ void on_each_target(const std::function<void(DType, double epsilon)>& checks) {
 Array tabled(const Dims& dims,
              const std::function<double(std::int64_t, std::int64_t, std::int64_t)>& entry) {
   std::vector<double> values;
+  values.reserve(dims.count());
   for (std::int64_t at = 0; at < dims.count(); ++at) {
     values.push_back(entry(at / dims.count(1), at / dims[2] % dims[1], at % dims[2]));
   }

@@ -33,7 +33,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 #define DEEPWELL_PARTIAL_FUNCTION(Name, low, high, exact) \
   struct Name {                                           \
-    static constexpr float kLow = low, kHigh = high;      \
+    static constexpr float kLow = (low), kHigh = (high);  \
     template <class D, class V>                           \
     static HWY_INLINE V apply(D d, V x) {                 \
       return hn::Name(d, x);                              \

@@ -32,7 +32,7 @@ using Operands = std::span<const View>;
 /// Computes a node. It cannot tell a tile from a whole tensor, so one kernel serves both.
 using Kernel = std::function<void(Operands operands, const View& result)>;
 
-/// Throws if the CPU has no kernel for the node.
+/// The node must outlive its kernel. Throws if the CPU has none for it.
 Kernel make_kernel(const Node& node);
 
 // One family of primitives each. They return nothing for the others.
@@ -62,7 +62,8 @@ Kernel for_bits(DType dtype, const Make& make) {
   const std::int64_t bytes = byte_size(dtype);
   if (bytes == 1) return make(std::uint8_t());
   if (bytes == 2) return make(std::uint16_t());
-  return bytes == 4 ? make(std::uint32_t()) : make(std::uint64_t());
+  if (bytes == 4) return make(std::uint32_t());
+  return make(std::uint64_t());
 }
 
 /// The entries of an index, once all are known to be below `bound`.

@@ -94,7 +94,7 @@ void copy_box(const View& box, const View& source, const View& target) {
 
 template <class Bits>
 Kernel transpose_kernel(const Dims& order) {
-  return [order](Operands operands, const View& result) {
+  return [&order](Operands operands, const View& result) {
     StridedCopy copy;
     for (int axis = 0; axis < result.rank(); ++axis) {
       const auto source_axis = static_cast<int>(order[axis]);
