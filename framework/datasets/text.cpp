@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "deepwell/base/error.h"
+#include "deepwell/base/text.h"
 
 namespace deepwell::datasets {
 
@@ -60,10 +61,8 @@ double parse_number(std::string_view word) {
 }
 
 std::int64_t parse_count(std::string_view word) {
-  const char* end = word.data() + word.size();
-  std::int64_t count = 0;
-  const auto parsed = fast_float::from_chars(std::to_address(word.begin()), end, count);
-  if (!parsed || parsed.ptr != end || count < 0) throw Error("{} is not a count", excerpt(word));
+  const std::int64_t count = to_number<std::int64_t>(word).value_or(-1);
+  if (count < 0) throw Error("{} is not a count", excerpt(word));
   return count;
 }
 

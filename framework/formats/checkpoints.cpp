@@ -43,7 +43,7 @@ Path Checkpoints::save(std::int64_t step, Model& model, const State& training) c
   save_model(file, model, training);
   replace_by_link(newest(), file);
   write_file(kPointer, newest().string() + "\n");
-  write_file(pointer_beside(), newest().filename().string() + "\n");
+  if (prefix_.has_parent_path()) write_file(pointer_beside(), newest().filename().string() + "\n");
 
   // Later steps belong to the run that this one was restarted from the middle of, and stay.
   std::map<std::int64_t, Path> earlier = numbered();

@@ -1,5 +1,6 @@
 #include "deepwell/formats/learning_curve.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "deepwell/base/text.h"
@@ -40,10 +41,8 @@ LearningCurve::LearningCurve(Path path, const std::vector<std::string>& term_nam
   std::string text(std::filesystem::exists(path_) ? up_to_step(read_text(path_), steps_done) : "");
   // If the loss has gained or lost a term, the lines that follow need a header of their own.
   const std::string columns = header(term_names, has_validation);
-  if (text.empty() || text.rfind(columns) != text.rfind("# step") ||
-      text.find(columns) == std::string::npos) {
-    text += columns;
-  }
+  const std::size_t last_header = std::min(text.rfind("# step"), text.size());
+  if (!std::string_view(text).substr(last_header).starts_with(columns)) text += columns;
   if (path_.has_parent_path()) std::filesystem::create_directories(path_.parent_path());
   write_file(path_, text);
   file_.open(path_, std::ios::app);

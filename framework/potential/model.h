@@ -39,7 +39,6 @@ class Model final : public Module {
 
   const ModelSettings& settings() const { return settings_; }
   std::int64_t type_count() const { return type_count_; }
-  const Descriptor& descriptor() const { return *descriptor_; }
   NeighborRule neighbor_rule() const;
 
   /// What the model reads from a frame besides its geometry.
