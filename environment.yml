@@ -17,6 +17,7 @@ dependencies:
   - hdf5=2.2.0=nompi_*
   - highfive=3.3.0
   - libhwy=1.4.0
+  - libzip=1.12.1
   - nlohmann_json=3.12.0
   - openmpi=5.0.11
   - xxhash=0.8.3

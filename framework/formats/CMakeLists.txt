@@ -2,7 +2,8 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 deepwell_layer(formats
   SOURCES checkpoints.cpp config_file.cpp dw_file.cpp learning_curve.cpp model_file.cpp
-          deepmd/dp_file.cpp deepmd/import.cpp deepmd/tree.cpp
+          deepmd/dp_file.cpp deepmd/import.cpp deepmd/torch_file.cpp deepmd/tree.cpp
+          torch/archive.cpp torch/elements.cpp torch/numpy.cpp torch/pickle.cpp torch/saved_file.cpp
   USES train
-  PRIVATE HighFive::HighFive yaml-cpp::yaml-cpp)
+  PRIVATE HighFive::HighFive libzip::zip yaml-cpp::yaml-cpp)
 target_include_directories(deepwell_formats SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -1,0 +1,43 @@
+#include "deepwell/formats/deepmd/torch_file.h"
+
+#include "deepwell/formats/config_file.h"
+#include "deepwell/formats/torch/saved_file.h"
+
+namespace deepwell::deepmd {
+namespace {
+
+using torch::Value;
+
+TorchModel read_frozen(torch::SavedFile& file, const Value& attributes) {
+  const Value* script = attributes.find("model_def_script");
+  if (script == nullptr || script->as_text().empty())
+    throw Error("it is a TorchScript file, but has no DeePMD-kit model_def_script");
+  return {within("model_def_script", [&] { return parse_json(script->text); }),
+          file.tensors(attributes, "model.Default")};
+}
+
+TorchModel read_checkpoint(torch::SavedFile& file) {
+  const Value* inner = file.root().find("model");
+  const Value& state = inner == nullptr ? file.root() : *inner;
+  const Value* extra = state.find("_extra_state");
+  const Value* parameters = extra == nullptr ? nullptr : extra->find("model_params");
+  if (parameters == nullptr)
+    throw Error("it is a PyTorch file, but has no DeePMD-kit _extra_state.model_params");
+  TorchModel model{file.to_json(*parameters), file.tensors(state, "")};
+  std::erase_if(model.arrays,
+                [](const auto& entry) { return entry.first.starts_with("_extra_state."); });
+  return model;
+}
+
+}  // namespace
+
+TorchModel read_torch(const Path& path) {
+  torch::SavedFile file(path);
+  const Value& root = file.root();
+  const bool is_frozen = root.kind == Value::Kind::object && root.state != nullptr;
+  TorchModel model = is_frozen ? read_frozen(file, *root.state) : read_checkpoint(file);
+  if (!model.model_params.is_object()) throw Error("its model parameters are not a dict");
+  return model;
+}
+
+}  // namespace deepwell::deepmd
