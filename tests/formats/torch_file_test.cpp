@@ -67,7 +67,7 @@ TEST_CASE("a checkpoint reads with or without its outer dict, and its optimizer 
 
 TEST_CASE("a frozen model's tensors get the names that a checkpoint gives them") {
   const auto module = [](const std::string& attributes) {
-    return global("__torch__.deepmd", "Module") + ")\x81" + dict(attributes) + "b";
+    return global("__torch__.deepmd.pt", "Module") + ")\x81" + dict(attributes) + "b";
   };
   const std::string layer = module(text("matrix") + tensor("Double", "0", 1, {2}, {1}));
   const std::string tables =
@@ -79,7 +79,13 @@ TEST_CASE("a frozen model's tensors get the names that a checkpoint gives them")
   CHECK(model.arrays.size() == 2);
   CHECK(model.arrays.at("model.Default.layers.0.matrix").to_vector() == Numbers{1, 2});
   CHECK(model.arrays.at("model.Default.tables.0").item() == 5);
-  CHECK_FAILS(read(layer), "no DeePMD-kit model_def_script");
+
+  const auto unscripted = read(module(text("rcut") + real(6) + text("layer") + layer));
+  CHECK(unscripted.model_params.empty());
+  CHECK(unscripted.modules.at("rcut") == 6.0);
+  CHECK(unscripted.modules.at("layer").dump() ==
+        R"({"matrix":null,"@class":"__torch__.deepmd.pt.Module"})");
+  CHECK_FAILS(read(call("__torch__.vision", "Net") + "}b"), "not a DeePMD-kit model");
 }
 
 TEST_CASE("tensors keep their dtype, and small integers widen") {

@@ -8,12 +8,16 @@ namespace {
 
 using torch::Value;
 
-TorchModel read_frozen(torch::SavedFile& file, const Value& attributes) {
-  const Value* script = attributes.find("model_def_script");
-  if (script == nullptr || script->as_text().empty())
-    throw Error("it is a TorchScript file, but has no DeePMD-kit model_def_script");
-  return {within("model_def_script", [&] { return parse_json(script->text); }),
-          file.tensors(attributes, "model.Default")};
+TorchModel read_frozen(torch::SavedFile& file) {
+  const Value& root = file.root();
+  if (!root.class_name().starts_with("__torch__.deepmd."))
+    throw Error("it holds a {:?}, which is not a DeePMD-kit model", root.class_name());
+  TorchModel model{Json::object(), file.tensors(root, "model.Default")};
+  const Value* script = root.state->find("model_def_script");
+  if (script != nullptr && !script->as_text().empty())
+    model.model_params = within("model_def_script", [&] { return parse_json(script->text); });
+  if (model.model_params.empty()) model.modules = file.outline(root);
+  return model;
 }
 
 TorchModel read_checkpoint(torch::SavedFile& file) {
@@ -35,7 +39,7 @@ TorchModel read_torch(const Path& path) {
   torch::SavedFile file(path);
   const Value& root = file.root();
   const bool is_frozen = root.kind == Value::Kind::object && root.state != nullptr;
-  TorchModel model = is_frozen ? read_frozen(file, *root.state) : read_checkpoint(file);
+  TorchModel model = is_frozen ? read_frozen(file) : read_checkpoint(file);
   if (!model.model_params.is_object()) throw Error("its model parameters are not a dict");
   return model;
 }

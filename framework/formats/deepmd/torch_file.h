@@ -7,10 +7,14 @@ namespace deepwell::deepmd {
 
 struct TorchModel {
   /// The "model" section of the training input. It has "model_dict" if there are several heads.
+  /// It is empty for a frozen linear or spin model, in which DeePMD-kit does not record it.
   Json model_params;
   /// By the keys of the state dict: "model.HEAD.atomic_model...", a lone head being "Default".
   /// Arrays may share memory with one another.
   State arrays;
+  /// Only where `model_params` is empty: the attributes of the frozen modules, nested as they are.
+  /// Each module has an "@class", and tensors are null.
+  Json modules;
 };
 
 /// Whether a file that starts so is a zip archive, as PyTorch's files are.

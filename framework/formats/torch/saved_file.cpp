@@ -106,13 +106,13 @@ void SavedFile::collect(const Value& value, const std::string& path, int depth, 
 }
 
 std::string SavedFile::to_key(const Value& key, int depth) {
-  const Json json = to_json(key, depth + 1);
+  const Json json = to_json(key, depth + 1, false);
   std::string text = json.is_string() ? json.get<std::string>() : json.dump();
   allowance_.spend(text.size());  // Escaped quotes double with each level of keys in keys.
   return text;
 }
 
-Json SavedFile::to_json(const Value& value, int depth) {
+Json SavedFile::to_json(const Value& value, int depth, bool is_outline) {
   check_depth(depth);
   allowance_.spend(kBytesPerValue + value.text.size());
   switch (value.kind) {
@@ -128,21 +128,27 @@ Json SavedFile::to_json(const Value& value, int depth) {
       return value.text;
     case Kind::list: {
       Json list = Json::array();
-      for (const Value* item : value.items) list.push_back(to_json(*item, depth + 1));
+      for (const Value* item : value.items) list.push_back(to_json(*item, depth + 1, is_outline));
       return list;
     }
     case Kind::dict: {
       Json object = Json::object();
       for (std::size_t at = 0; at < value.items.size(); at += 2) {
         allowance_.spend(object.size());  // Each insertion searches all keys.
-        object[to_key(*value.items[at], depth)] = to_json(*value.items[at + 1], depth + 1);
+        object[to_key(*value.items[at], depth)] =
+            to_json(*value.items[at + 1], depth + 1, is_outline);
       }
       return object;
     }
     default:
-      if (is_tensor(value)) return array_to_json(tensor(value), allowance_);
+      if (is_tensor(value)) return is_outline ? Json() : array_to_json(tensor(value), allowance_);
       if (is_numpy(value)) return numpy_to_json(value, allowance_);
       allowance_.spend(value.class_name().size());
+      if (is_outline && value.state != nullptr && value.state->kind == Kind::dict) {
+        Json attributes = to_json(*value.state, depth + 1, true);
+        attributes["@class"] = value.class_name();
+        return attributes;
+      }
       return fmt::format("<{}>", value.class_name());
   }
 }

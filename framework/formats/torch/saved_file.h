@@ -21,14 +21,17 @@ class SavedFile {
   State tensors(const Value& value, const std::string& prefix);
 
   /// Tensors and NumPy arrays become lists. Of an unknown object, "<module.Class>" remains.
-  Json to_json(const Value& value) { return to_json(value, 0); }
+  Json to_json(const Value& value) { return to_json(value, 0, false); }
+
+  /// The same, but an object becomes its attributes and "@class", and a tensor null.
+  Json outline(const Value& value) { return to_json(value, 0, true); }
 
  private:
   std::string read_entry(const std::string& name);
   Array storage(const std::string& key, const ElementType& type);
   Array tensor(const Value& value);
   void collect(const Value& value, const std::string& path, int depth, State& found);
-  Json to_json(const Value& value, int depth);
+  Json to_json(const Value& value, int depth, bool is_outline);
   std::string to_key(const Value& key, int depth);
 
   Archive archive_;
