@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "deepwell/base/threads.h"
@@ -57,6 +58,14 @@ void describe(const TrainingSetup& setup, const Trainer& trainer, int ranks) {
            thread_count(), cpu_instruction_set());
 }
 
+/// How many checkpoints stay: `count`, unless ckpt_keep_ratio is given.
+std::int64_t kept(std::int64_t count, const RunSettings& settings, std::int64_t total_steps) {
+  if (!settings.ckpt_keep_ratio) return count;
+  const double saves =
+      std::ceil(static_cast<double>(total_steps) / static_cast<double>(settings.save_freq));
+  return static_cast<std::int64_t>(std::ceil(*settings.ckpt_keep_ratio * std::max(1.0, saves)));
+}
+
 /// The loop over the steps, with its reports and checkpoints. Every rank runs it; rank 0 writes.
 class Run {
  public:
@@ -67,7 +76,11 @@ class Run {
         writes_(writes),
         console_(console),
         term_names_(trainer.loss().term_names()),
-        checkpoints_(settings_.save_ckpt, settings_.max_ckpt_keep),
+        last_step_(trainer.total_steps()),
+        checkpoints_(settings_.save_ckpt, kept(settings_.max_ckpt_keep, settings_, last_step_),
+                     settings_.save_dir.value_or("")),
+        averaged_models_(checkpoints_.of_average(kept(
+            settings_.ema_ckpt_keep.value_or(settings_.max_ckpt_keep), settings_, last_step_))),
         first_step_(trainer.steps_done()),
         last_reported_(first_step_) {}
 
@@ -75,6 +88,7 @@ class Run {
     checkpoints_.prepare();
     if (arguments.restart.empty()) {
       std::vector<Path> earlier = checkpoints_.files();
+      for (const Path& file : averaged_models_.files()) earlier.push_back(file);
       if (!earlier.empty()) earlier.emplace_back(arguments.output);
       earlier.emplace_back(settings_.disp_file);
       set_aside(earlier);
@@ -89,9 +103,9 @@ class Run {
 
   void train() {
     whole_run_ = since_report_ = Stopwatch();
-    for (std::int64_t step = first_step_ + 1; step <= settings_.numb_steps; ++step) {
+    for (std::int64_t step = first_step_ + 1; step <= last_step_; ++step) {
       trainer_.step();
-      const bool is_last = step == settings_.numb_steps;
+      const bool is_last = step == last_step_;
       if (settings_.disp_training && (step == 1 || step % settings_.disp_freq == 0 || is_last))
         report(step);
       if (step % settings_.save_freq == 0 && !is_last) console_.routine(save());
@@ -111,8 +125,7 @@ class Run {
   }
 
   std::string time_left() const {
-    return clock_time(seconds_per_step() *
-                      static_cast<double>(settings_.numb_steps - trainer_.steps_done()));
+    return clock_time(seconds_per_step() * static_cast<double>(last_step_ - trainer_.steps_done()));
   }
 
   std::string summary(const Errors& errors) const {
@@ -125,9 +138,10 @@ class Run {
 
   void report(std::int64_t step) {
     validation_ = trainer_.validate();
-    if (curve_) curve_->add(step, trainer_.errors(), validation_, trainer_.learning_rate());
-    console_.routine(fmt::format("batch {:7}: trn: {}, lr = {:.2e}", step,
-                                 summary(trainer_.errors()), trainer_.learning_rate()));
+    const Errors errors = trainer_.take_reported_errors();
+    if (curve_) curve_->add(step, errors, validation_, trainer_.learning_rate());
+    console_.routine(fmt::format("batch {:7}: trn: {}, lr = {:.2e}", step, summary(errors),
+                                 trainer_.learning_rate()));
     if (validation_)
       console_.routine(fmt::format("batch {:7}: val: {}", step, summary(*validation_)));
     if (settings_.time_training) {
@@ -141,20 +155,22 @@ class Run {
   }
 
   void show_progress(std::int64_t step) {
-    std::string text = fmt::format("{}/{}  {:.1f} ms/step  {} left ", step, settings_.numb_steps,
+    std::string text = fmt::format("{}/{}  {:.1f} ms/step  {} left ", step, last_step_,
                                    1000 * seconds_per_step(), time_left());
     const Errors errors = validation_.value_or(trainer_.errors());
     for (std::size_t term = 0; term < term_names_.size(); ++term) {
       text += fmt::format(" {} {:.2e}", term_names_[term], errors.rmse[term]);
     }
-    console_.show_progress(static_cast<double>(step) / static_cast<double>(settings_.numb_steps),
-                           text);
+    console_.show_progress(static_cast<double>(step) / static_cast<double>(last_step_), text);
   }
 
   /// Returns the line for the log.
   std::string save() {
     const State state = trainer_.state();
     if (!writes_) return fmt::format("reached step {}", trainer_.steps_done());
+    if (WeightAverage* average = trainer_.weight_average()) {
+      average->apply_during([&] { averaged_models_.save(trainer_.steps_done(), model_, {}); });
+    }
     return "saved checkpoint " + checkpoints_.save(trainer_.steps_done(), model_, state).string();
   }
 
@@ -164,7 +180,8 @@ class Run {
   bool writes_;
   Console& console_;
   std::vector<std::string> term_names_;
-  Checkpoints checkpoints_;
+  std::int64_t last_step_;
+  Checkpoints checkpoints_, averaged_models_;
   std::optional<LearningCurve> curve_;
   std::optional<Errors> validation_;
   std::int64_t first_step_, last_reported_;
@@ -184,8 +201,7 @@ void train(const TrainArguments& arguments, Exchange& exchange, Console& console
   if (!arguments.restart.empty()) {
     within(setup.source.string(), [&] { trainer.restore(setup.saved_training); });
     log_info("continuing {} from step {}", setup.source.string(), trainer.steps_done());
-    if (trainer.steps_done() >= setup.input.training.numb_steps)
-      log_info("numb_steps is reached already");
+    if (trainer.steps_done() >= trainer.total_steps()) log_info("numb_steps is reached already");
   }
   setup.saved_training.clear();
   describe(setup, trainer, exchange.size());

@@ -8,7 +8,7 @@
 #include "deepwell/graph/ops.h"
 #include "deepwell/nn/mlp.h"
 #include "deepwell/runtime/program.h"
-#include "deepwell/train/adam.h"
+#include "deepwell/train/optimizer.h"
 
 int main() try {
   using namespace deepwell;
@@ -23,7 +23,7 @@ int main() try {
   outputs.push_back(loss);
   Program program(outputs);
 
-  Adam adam({}, weights);
+  Optimizer adam({}, weights);
   std::vector<Array> results = adam.gradients();  // The program writes straight into these.
   Feeds feeds;
   Rng rng(1);

@@ -27,23 +27,41 @@ void replace_by_link(const Path& name, const Path& file) {
 
 }  // namespace
 
-Checkpoints::Checkpoints(Path prefix, std::int64_t keep)
-    : prefix_(std::move(prefix)), keep_(keep) {}
+Checkpoints::Checkpoints(Path prefix, std::int64_t keep, const Path& folder)
+    : prefix_(std::move(prefix)),
+      keep_(keep),
+      folder_(folder.empty() ? prefix_.parent_path() : folder) {}
+
+Checkpoints Checkpoints::of_average(std::int64_t keep) const {
+  const std::string name = prefix_.stem().string() + "_ema" + prefix_.extension().string();
+  Checkpoints average(prefix_.parent_path() / name, keep, folder_);
+  average.has_pointer_ = false;
+  return average;
+}
+
+Path Checkpoints::numbered_file(std::int64_t step) const {
+  return folder_ / fmt::format("{}-{}.dw", prefix_.filename().string(), step);
+}
 
 Path Checkpoints::pointer_beside() const { return folder_of(prefix_) / kPointer; }
 
 void Checkpoints::prepare() const {
-  std::error_code reported_below;
-  fs::create_directories(folder_of(prefix_), reported_below);
-  for (const Path& file : {newest(), Path(kPointer)}) const AtomicFile trial(file);
+  for (const Path& file : {newest(), numbered_file(0), Path(kPointer)}) {
+    std::error_code reported_below;
+    fs::create_directories(folder_of(file), reported_below);
+    const AtomicFile trial(file);
+  }
 }
 
 Path Checkpoints::save(std::int64_t step, Model& model, const State& training) const {
-  const Path file = fmt::format("{}-{}.dw", prefix_.string(), step);
+  const Path file = numbered_file(step);
   save_model(file, model, training);
   replace_by_link(newest(), file);
-  write_file(kPointer, newest().string() + "\n");
-  if (prefix_.has_parent_path()) write_file(pointer_beside(), newest().filename().string() + "\n");
+  if (has_pointer_) {
+    write_file(kPointer, newest().string() + "\n");
+    if (prefix_.has_parent_path())
+      write_file(pointer_beside(), newest().filename().string() + "\n");
+  }
 
   // Later steps belong to the run that this one was restarted from the middle of, and stay.
   std::map<std::int64_t, Path> earlier = numbered();
@@ -55,9 +73,10 @@ Path Checkpoints::save(std::int64_t step, Model& model, const State& training) c
 
 std::map<std::int64_t, Path> Checkpoints::numbered() const {
   std::map<std::int64_t, Path> found;
-  if (!fs::is_directory(folder_of(prefix_))) return found;
+  const Path folder = folder_of(numbered_file(0));
+  if (!fs::is_directory(folder)) return found;
   const std::string start = prefix_.filename().string() + "-";
-  for (const Path& file : fs::directory_iterator(folder_of(prefix_))) {
+  for (const Path& file : fs::directory_iterator(folder)) {
     const std::string stem = file.stem().string();
     if (file.extension() != ".dw" || !stem.starts_with(start)) continue;
     if (const auto step = to_number<std::int64_t>(stem.substr(start.size()))) found[*step] = file;
@@ -71,7 +90,7 @@ std::vector<Path> Checkpoints::files() const {
   // The pointer is shared by all prefixes in a folder, so it goes only with its checkpoint.
   if (!fs::exists(newest())) return files;
   files.push_back(newest());
-  if (fs::is_regular_file(pointer_beside())) files.push_back(pointer_beside());
+  if (has_pointer_ && fs::is_regular_file(pointer_beside())) files.push_back(pointer_beside());
   return files;
 }
 

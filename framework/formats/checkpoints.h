@@ -12,10 +12,15 @@ namespace deepwell {
 /// directory, holds that name.
 class Checkpoints {
  public:
-  /// Keeps the last `keep`, or all if that is not positive.
-  Checkpoints(Path prefix, std::int64_t keep);
+  /// Keeps the last `keep`, or all if that is not positive. The numbered files go into `folder`, if
+  /// one is given.
+  Checkpoints(Path prefix, std::int64_t keep, const Path& folder = {});
 
-  /// Makes the folder, and throws now if saving would fail for lack of a place to write.
+  /// Those of the same run's averaged weights: model_ema.ckpt for model.ckpt. `checkpoint` never
+  /// names them.
+  Checkpoints of_average(std::int64_t keep) const;
+
+  /// Makes the folders, and throws now if saving would fail for lack of a place to write.
   void prepare() const;
 
   /// Returns the path of the numbered file.
@@ -26,11 +31,14 @@ class Checkpoints {
 
  private:
   std::map<std::int64_t, Path> numbered() const;
+  Path numbered_file(std::int64_t step) const;
   Path pointer_beside() const;
   Path newest() const { return prefix_.string() + ".dw"; }
 
   Path prefix_;
   std::int64_t keep_;
+  Path folder_;  // Of the numbered files. Empty for the working directory.
+  bool has_pointer_ = true;
 };
 
 /// The file that a user means: the path itself, the path with .dw added, or, for a folder, its

@@ -2,9 +2,9 @@
 
 #include "deepwell/potential/model.h"
 #include "deepwell/runtime/tabulating_program.h"
-#include "deepwell/train/adam.h"
 #include "deepwell/train/energy_loss.h"
 #include "deepwell/train/learning_rate.h"
+#include "deepwell/train/optimizer.h"
 #include "deepwell/train/sampler.h"
 
 namespace deepwell {
@@ -19,16 +19,24 @@ struct ValidationSettings {
 struct RunSettings {
   DataSettings training_data;
   std::optional<ValidationSettings> validation_data;
-  std::int64_t numb_steps = 0;
+  std::optional<std::int64_t> numb_steps;
+  std::optional<double> numb_epoch;
   std::optional<std::int64_t> seed;
   Tables tables = Tables::when_faster;
+  double gradient_max_norm = 0;
+  bool enable_ema = false;
+  double ema_decay = 0.999;
   std::string disp_file = "lcurve.out";
   std::int64_t disp_freq = 1000;
   bool disp_training = true;
+  bool disp_avg = false;
   bool time_training = true;
   std::string save_ckpt = "model.ckpt";
+  std::optional<std::string> save_dir;
   std::int64_t save_freq = 1000;
   std::int64_t max_ckpt_keep = 5;
+  std::optional<std::int64_t> ema_ckpt_keep;
+  std::optional<double> ckpt_keep_ratio;
 
   void declare(Options& options);
 };
@@ -37,7 +45,7 @@ struct RunSettings {
 struct TrainingInput {
   ModelSettings model;
   LearningRateSettings learning_rate;
-  AdamSettings optimizer;
+  OptimizerSettings optimizer;
   EnergyLossSettings loss;
   RunSettings training;
 

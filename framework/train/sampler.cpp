@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "deepwell/atoms/neighbors.h"
 #include "deepwell/base/error.h"
 #include "deepwell/base/log.h"
 #include "deepwell/base/text.h"
@@ -126,6 +127,44 @@ std::vector<double> weights_from_rule(std::string_view rule, const std::vector<d
   return weights;
 }
 
+/// [system], adding up to 1.
+std::vector<double> probabilities(const DataSettings& settings,
+                                  const std::vector<double>& batches) {
+  std::vector<double> weights = settings.sys_probs ? weights_from_list(*settings.sys_probs, batches)
+                                                   : weights_from_rule(settings.auto_prob, batches);
+  const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
+  if (total <= 0) throw Error("no system has a probability above 0");
+  for (double& weight : weights) weight /= total;
+  return weights;
+}
+
+bool has_pair_within(const Frame& frame, double distance, NeighborSearch& search) {
+  search.prepare(frame, distance);
+  std::vector<Neighbor> found;
+  for (std::int32_t centre = 0; centre < frame.size(); ++centre) {
+    found.clear();
+    try {
+      search.find(centre, found);
+    } catch (const Error&) {
+      return true;  // The atom coincides with another, or has too many of them this close.
+    }
+    const auto is_close = [&](const Neighbor& other) {
+      return other.atom != centre && other.distance < distance;
+    };
+    if (std::ranges::any_of(found, is_close)) return true;
+  }
+  return false;
+}
+
+void remove_frames(std::vector<System>& data, std::string_view key, const std::string& fault,
+                   FunctionRef<bool(const Frame&)> has_fault) {
+  std::size_t removed = 0;
+  for (System& system : data) removed += std::erase_if(system.frames, has_fault);
+  std::erase_if(data, [](const System& system) { return system.frames.empty(); });
+  if (data.empty()) throw Error("{}: every frame has {}", key, fault);
+  if (removed > 0) log_info("{}: left out {} frames with {}", key, removed, fault);
+}
+
 }  // namespace
 
 std::int64_t frames_for_atoms(const System& system, std::int64_t atoms) {
@@ -168,16 +207,22 @@ std::vector<std::string> DataSettings::locations() const {
 
 void DataSettings::filter(std::vector<System>& data) const {
   const BatchRule rule = BatchRule::of(*this);
-  if (rule.kind != "filter") return;
-  std::size_t removed = 0;
-  for (System& system : data) {
-    removed += std::erase_if(system.frames,
-                             [&](const Frame& frame) { return frame.size() > rule.number; });
+  if (rule.kind == "filter") {
+    remove_frames(data, "batch_size", fmt::format("more than {} atoms", rule.number),
+                  [&](const Frame& frame) { return frame.size() > rule.number; });
   }
-  std::erase_if(data, [](const System& system) { return system.frames.empty(); });
-  if (data.empty()) throw Error("batch_size: every frame has more than {} atoms", rule.number);
-  if (removed > 0)
-    log_info("batch_size: left out {} frames of more than {} atoms", removed, rule.number);
+  if (min_pair_dist <= 0) return;
+  const std::size_t systems_before = data.size();
+  NeighborSearch search;
+  remove_frames(data, "min_pair_dist", fmt::format("atoms closer than {} Å", min_pair_dist),
+                [&](const Frame& frame) { return has_pair_within(frame, min_pair_dist, search); });
+  const bool goes_by_position = sys_probs || std::holds_alternative<Integers>(batch_size) ||
+                                auto_prob.find(':') != std::string::npos;
+  if (goes_by_position && data.size() < systems_before) {
+    throw Error(
+        "min_pair_dist leaves out whole systems, which sys_probs, auto_prob or batch_size "
+        "count by position");
+  }
 }
 
 Sampler::Sampler(std::span<const System> systems, const DataSettings& settings, Rng rng)
@@ -194,16 +239,31 @@ Sampler::Sampler(std::span<const System> systems, const DataSettings& settings, 
     batches.push_back(static_cast<double>(frames) / static_cast<double>(stream.batch_size));
   }
 
-  cumulative_ = settings.sys_probs ? weights_from_list(*settings.sys_probs, batches)
-                                   : weights_from_rule(settings.auto_prob, batches);
+  cumulative_ = probabilities(settings, batches);
   std::partial_sum(cumulative_.begin(), cumulative_.end(), cumulative_.begin());
-  const double total = cumulative_.empty() ? 0 : cumulative_.back();
-  if (total <= 0) throw Error("no system has a probability above 0");
+  const double total = cumulative_.back();  // Exactly 1 must come last, whatever the rounding.
   for (double& sum : cumulative_) sum /= total;
 }
 
 double Sampler::probability(std::size_t system) const {
   return cumulative_[system] - (system == 0 ? 0 : cumulative_[system - 1]);
+}
+
+double Sampler::epoch_length(const DataSettings& settings, int ranks) const {
+  // As in DeePMD-kit, a pass ends with a short batch here, which counts as a whole one.
+  std::vector<double> batches;
+  batches.reserve(streams_.size());
+  for (const Stream& stream : streams_) {
+    batches.push_back(std::ceil(static_cast<double>(stream.frames.size()) /
+                                static_cast<double>(stream.batch_size * ranks)));
+  }
+  const std::vector<double> shares = probabilities(settings, batches);
+  const double total = std::accumulate(shares.begin(), shares.end(), 0.0);
+  double longest = 0;
+  for (std::size_t system = 0; system < shares.size(); ++system) {
+    if (shares[system] > 0) longest = std::max(longest, batches[system] / (shares[system] / total));
+  }
+  return std::ceil(longest);
 }
 
 void Sampler::reseed(Rng rng) {

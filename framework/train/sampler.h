@@ -14,11 +14,12 @@ struct DataSettings {
   std::variant<std::string, std::int64_t, Integers> batch_size = "auto";
   std::string auto_prob = "prob_sys_size";
   std::optional<std::vector<double>> sys_probs;
+  double min_pair_dist = 0;  // Å. Only training data has this key.
 
   void declare(Options& options);
   std::vector<std::string> locations() const;
 
-  /// Under "filter:N", removes the frames of more than N atoms, and the systems left empty.
+  /// Removes the frames that "filter:N" or min_pair_dist rule out, and the systems left empty.
   void filter(std::vector<System>& data) const;
 };
 
@@ -39,6 +40,8 @@ class Sampler {
 
   std::int64_t batch_size(std::size_t system) const { return streams_[system].batch_size; }
   double probability(std::size_t system) const;
+  /// The steps in which `ranks` processes pass over every system that they draw from, on average.
+  double epoch_length(const DataSettings& settings, int ranks) const;
 
   /// [1 + system]: the draws so far, and the frames taken from each system. These counts and the
   /// seed decide all that follows. It is the sampler's own array.

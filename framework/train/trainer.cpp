@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 #include <utility>
 
 #include "deepwell/base/log.h"
@@ -11,18 +12,40 @@ namespace {
 
 constexpr const char* kTables = "tables";  // [rank, 2], in a saved state.
 
-/// Its outputs are the gradients by `parameters`, and then the tally of the loss.
+std::set<std::string> unused_by(const Tensor& loss, const std::vector<NamedVariable>& parameters) {
+  std::unordered_set<const Node*> reached;
+  for (const Tensor& node : topological_order({&loss, 1})) reached.insert(node.id());
+  std::set<std::string> unused;
+  for (const auto& [path, weight] : parameters) {
+    if (!reached.contains(weight.id())) unused.insert(path);
+  }
+  return unused;
+}
+
+/// Its outputs are the gradients by `parameters`, and then the tally of the loss. `unused` gets the
+/// paths of those that the loss does not depend on.
 TabulatingProgram compile(const Model& model, const EnergyLoss& loss,
-                          const std::vector<NamedVariable>& parameters, Tables tables) {
+                          const std::vector<NamedVariable>& parameters, Tables tables,
+                          std::set<std::string>* unused = nullptr) {
   const Batch batch;
   const auto derive = [&](const Tensors& energies) {
     const EnergyLoss::Traced traced =
         loss(batch, Observables(batch, energies[0]), model.included_atoms(batch));
+    if (unused != nullptr) *unused = unused_by(traced.loss, parameters);
     Tensors outputs = grad(traced.loss, variables_of(parameters));
     outputs.push_back(traced.tally);
     return outputs;
   };
   return {{model.atom_energies(batch)}, derive, tables};
+}
+
+std::int64_t count_steps(const RunSettings& run, const Sampler& sampler, int ranks) {
+  if (!run.numb_epoch) return run.numb_steps.value_or(0);
+  const double epoch = sampler.epoch_length(run.training_data, ranks);
+  const double steps = std::ceil(*run.numb_epoch * epoch);
+  if (steps > 1e18) throw Error("numb_epoch makes {:g} steps, which are too many", steps);
+  log_info("{} epochs of {:.0f} steps make {:.0f} steps", *run.numb_epoch, epoch, steps);
+  return static_cast<std::int64_t>(steps);
 }
 
 }  // namespace
@@ -33,12 +56,13 @@ Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& d
       exchange_(exchange),
       parameters_(trainable_variables(model)),
       loss_(input.loss),
-      schedule_(input.learning_rate, input.training.numb_steps),
-      optimizer_(input.optimizer, parameters_),
       builder_(model.batch_builder(overflow, loss_.labels())),
       validation_builder_(model.batch_builder(Overflow::warn_once, loss_.labels())),
-      gradient_program_(compile(model, loss_, parameters_, input.training.tables)),
+      gradient_program_(compile(model, loss_, parameters_, input.training.tables, &unused_)),
       sampler_(data.training, input.training.training_data, Rng(0)),
+      total_steps_(count_steps(input.training, sampler_, exchange.size())),
+      schedule_(input.learning_rate, total_steps_),
+      optimizer_(input.optimizer, parameters_, input.training.gradient_max_norm, unused_),
       seed_(Array::scalar(input.training.seed ? *input.training.seed : fresh_seed())),
       rate_(schedule_(0)),
       tally_(DType::float64, {loss_.tally_size()}),
@@ -63,6 +87,8 @@ Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& d
   for (const auto& [path, array] : state_of(model)) exchange.broadcast(array);
   exchange.broadcast(seed_);
   seed_samplers();
+  if (input.training.enable_ema) weight_average_.emplace(parameters_, input.training.ema_decay);
+  if (input.training.disp_avg) error_average_.emplace(std::ssize(errors().rmse));
 }
 
 void Trainer::seed_samplers() {
@@ -109,6 +135,8 @@ void Trainer::step() {
   for (const Array& gradients : optimizer_.flat_gradients()) exchange_.sum(gradients);
   exchange_.sum(tally_);
   optimizer_.step(rate_ * schedule_.worker_factor(exchange_.size()));
+  if (weight_average_) weight_average_->update();
+  if (error_average_) error_average_->add(errors());
   ++steps_done_.as<std::int64_t>()[0];
 }
 
@@ -143,6 +171,11 @@ State Trainer::shared_state() const {
   State state{{"steps", steps_done_}, {"seed", seed_}, {"sampler", sampler_.position()}};
   if (validation_sampler_) state["validation_sampler"] = validation_sampler_->position();
   for (const auto& [path, array] : optimizer_.state()) state["optimizer." + path] = array;
+  if (error_average_) state["average.errors"] = error_average_->state();
+  if (weight_average_) {
+    for (const auto& [path, array] : weight_average_->state())
+      state["average.weights." + path] = array;
+  }
   return state;
 }
 
@@ -174,6 +207,15 @@ void Trainer::restore(State state) {
       log_warning("the number of systems has changed since the checkpoint, so the batches differ");
       state[sampler] = target.at(sampler).clone();
     }
+  }
+  // They also switch averages on and off. One that the checkpoint lacks starts here.
+  const auto is_average = [](const std::string& name) { return name.starts_with("average."); };
+  std::erase_if(state, [&](const auto& saved) {
+    const auto& [name, array] = saved;
+    return is_average(name) && (!target.contains(name) || target.at(name).dims() != array.dims());
+  });
+  for (const auto& [name, array] : target) {
+    if (is_average(name) && !state.contains(name)) state[name] = array.clone();
   }
   copy_state(state, target);
   seed_samplers();

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "deepwell/runtime/tabulating_program.h"
+#include "deepwell/train/averages.h"
 #include "deepwell/train/exchange.h"
 #include "deepwell/train/input.h"
 
@@ -23,15 +24,22 @@ class Trainer {
   Trainer(Model& model, const TrainingInput& input, const TrainingData& data, Exchange& exchange,
           Overflow overflow = Overflow::warn_once);
 
-  /// Throws, having changed no weight, if the loss is not finite.
+  /// Throws, having changed no weight, if the loss or the norm of a clipped gradient is not finite.
   void step();
 
+  /// The length of the run, from numb_steps or numb_epoch.
+  std::int64_t total_steps() const { return total_steps_; }
   std::int64_t steps_done() const { return steps_done_.as<std::int64_t>()[0]; }
-  /// Of the last step: its learning rate, and its errors and gradients before the update.
+  /// Of the last step: its learning rate, and its errors and gradients before clipping and update.
   double learning_rate() const { return rate_; }
   Errors errors() const { return EnergyLoss::errors(tally_.as<double>()); }
   State gradients() const;
   bool used_tables() const { return gradient_program_.used_tables(); }
+
+  /// What the learning curve shows: errors(), or with disp_avg their mean since the last call.
+  Errors take_reported_errors() { return error_average_ ? error_average_->take() : errors(); }
+  /// Null without enable_ema.
+  WeightAverage* weight_average() { return weight_average_ ? &*weight_average_ : nullptr; }
 
   /// The errors on the next validation batches, if there is validation data.
   std::optional<Errors> validate();
@@ -54,13 +62,17 @@ class Trainer {
   Exchange& exchange_;
   std::vector<NamedVariable> parameters_;
   EnergyLoss loss_;
-  LearningRate schedule_;
-  Adam optimizer_;
+  std::set<std::string> unused_;  // The parameters that the loss does not depend on.
   BatchBuilder builder_, validation_builder_;
   TabulatingProgram gradient_program_;
   std::optional<TabulatingProgram> validation_program_;
   Sampler sampler_;
   std::optional<Sampler> validation_sampler_;
+  std::int64_t total_steps_;
+  LearningRate schedule_;
+  Optimizer optimizer_;
+  std::optional<WeightAverage> weight_average_;
+  std::optional<ErrorAverage> error_average_;
 
   Array seed_;
   Array steps_done_ = Array::scalar(std::int64_t{0});

@@ -27,9 +27,9 @@ TEST_CASE_METHOD(Workspace, "ranks train as one process does on the joined batch
 }
 
 TEST_CASE_METHOD(Workspace, "only rank 0 writes, and a restart without seeds is exact") {
-  write_input(
-      "input.json",
-      R"({"model": {"descriptor": {"seed": null}}, "training": {"seed": null, "tables": "always"}})");
+  write_input("input.json",
+              R"({"model": {"descriptor": {"seed": null}}, "optimizer": {"type": "HybridMuon"},
+          "training": {"seed": null, "tables": "always", "gradient_max_norm": 1, "enable_ema": true}})");
   succeed(
       "mkdir first second && mpirun -n 1 --wdir first deepwell train ../input.json : -n 1 --wdir "
       "second deepwell train ../input.json");

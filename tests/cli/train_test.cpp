@@ -38,6 +38,8 @@ TEST_CASE_METHOD(Workspace, "a restart continues bit for bit, on any number of t
       "input.json",
       GENERATE(
           R"({"training": {"tables": "always", "seed": null}})",
+          R"({"optimizer": {"type": "HybridMuon"},
+              "training": {"gradient_max_norm": 1, "enable_ema": true, "disp_avg": true, "disp_freq": 3}})",
           R"({"training": {"tables": "never"}, "model": {"fitting_net": {"precision": "float32"}}})"));
   succeed("deepwell train input.json --threads 1");
   const std::string checkpoint = read("model.ckpt.dw");
@@ -51,6 +53,24 @@ TEST_CASE_METHOD(Workspace, "a restart continues bit for bit, on any number of t
   succeed("deepwell train input.json --restart model.ckpt");  // A finished run.
   CHECK((read("model.ckpt.dw") == checkpoint));
   CHECK(read("lcurve.out") == curve);
+}
+
+TEST_CASE_METHOD(Workspace, "averaged weights are saved beside the checkpoints, as models") {
+  write_input("input.json",
+              R"({"training": {"enable_ema": true, "ema_ckpt_keep": 1, "save_dir": "saves"}})");
+  succeed("deepwell train input.json && deepwell freeze -c model_ema.ckpt -o average");
+  CHECK(succeed("LC_ALL=C ls saves").log ==
+        "model.ckpt-12.dw\nmodel.ckpt-4.dw\nmodel.ckpt-8.dw\nmodel_ema.ckpt-12.dw\n");
+  CHECK(read("checkpoint") == "model.ckpt.dw\n");
+  CHECK(model_difference(*this / "average.dw", *this / "saves/model_ema.ckpt-12.dw") == 0);
+  CHECK(model_difference(*this / "average.dw", *this / "model.ckpt.dw") > 1e-3);
+
+  write_input("plain.json", R"({"training": {"ckpt_keep_ratio": 0.5}})");
+  succeed("deepwell train plain.json --restart saves/model.ckpt-4 && deepwell train plain.json");
+  CHECK(succeed("ls model*").log == "model.ckpt-12.dw\nmodel.ckpt-8.dw\nmodel.ckpt.dw\n");
+  CHECK(model_difference(*this / "model.ckpt.dw", *this / "saves/model.ckpt-12.dw") == 0);
+  succeed("deepwell train input.json --restart model.ckpt-8");  // The average starts here.
+  CHECK(has("model_ema.ckpt.dw"));
 }
 
 TEST_CASE_METHOD(Workspace, "out.json, and the input as YAML, repeat the run") {
@@ -96,6 +116,9 @@ TEST_CASE_METHOD(Workspace, "bad input is refused with its cause, before anythin
         "input.json: unknown key 'model.descriptor.rcutt'; did you mean 'rcut'?");
   check(R"({"learning_rate": null, "learningrate": {}})", "did you mean 'learning_rate'?");
   check(R"({"loss": {"use_huber": true}})", "loss.use_huber = true is not implemented");
+  check(R"({"optimizer": {"type": "LKF", "kf_blocksize": 1}})", "optimizer.type is 'LKF'");
+  check(R"({"learning_rate": {"type": "cosine"}})", "type must be exp for decay_steps");
+  check(R"({"training": {"num_epoch": 1}})", "numb_steps and numb_epoch exclude each other");
   check(R"({"model": {"type_map": ["O", "C"]}})", "train.xyz, frame 0");
   check(R"({"training": {"training_data": {"systems": "nowhere"}}})", "nowhere");
   check(R"({"model": {"descriptor": {"sel": [4, 4]}}})",
@@ -158,9 +181,12 @@ TEST_CASE_METHOD(Workspace,
                  "keys from older inputs, and from DeePMD-kit's out.json, are understood") {
   write_input("input.json", R"({"model": {"bridging_method": "None", "bridging_r_inner": 0.5},
                                 "learning_rate": {"stop_lr": null},
-                                "training": {"warmup_steps": 4, "opt_type": "Adam", "numb_test": 5, "enable_tf32": false}})");
+                                "training": {"warmup_steps": 4, "opt_type": "AdamW", "weight_decay": 0.25,
+                                             "numb_test": 5, "enable_tf32": false}})");
   CHECK(succeed("deepwell train input.json").says("lr = 7.50e-04"));
   CHECK(read_config(*this / "out.json")["learning_rate"]["warmup_steps"] == 4);
+  CHECK(read_config(*this / "out.json")["optimizer"]["type"] == "AdamW");
+  CHECK(read_config(*this / "out.json")["optimizer"]["weight_decay"] == 0.25);
 }
 
 TEST_CASE_METHOD(Workspace, "checkpoints in a folder of their own are found, also once set aside") {

@@ -41,6 +41,32 @@ std::vector<double> frequencies(const DataSettings& settings) {
   return shares;
 }
 
+TEST_CASE("an epoch lasts until every system that is drawn has been passed over") {
+  const auto length = [](const DataSettings& settings, int ranks) {
+    const std::vector<System> systems = three_systems();
+    return Sampler(systems, settings, Rng(0)).epoch_length(settings, ranks);
+  };
+  CHECK(length({.batch_size = 16}, 1) == 4 + 2 + 2);
+  CHECK(length({.batch_size = 16}, 2) == 2 + 1 + 1);
+  CHECK(length({.batch_size = 16, .auto_prob = "prob_uniform"}, 1) == 3 * 4);
+  CHECK(length({.batch_size = 16, .sys_probs = {{0, 0.7, 0.3}}}, 1) == 7);
+}
+
+TEST_CASE("min_pair_dist leaves out the frames with a closer pair") {
+  std::vector<System> systems(2);
+  for (const double distance : {0.0, 0.9, 1.0, 3.0}) {
+    Frame& frame = systems[distance < 2 ? 0 : 1].frames.emplace_back();
+    frame.types = {0, 0};
+    frame.positions = {{0, 0, 0}, {distance, 0, 0}};
+  }
+  DataSettings{.min_pair_dist = 1}.filter(systems);
+  REQUIRE(systems[0].frames.size() == 1);
+  CHECK(systems[0].frames[0].positions[1][0] == 1);
+  const DataSettings by_position{.auto_prob = "prob_sys_size;0:1:1", .min_pair_dist = 2};
+  CHECK_FAILS(by_position.filter(systems), "leaves out whole systems");
+  CHECK_FAILS(DataSettings{.min_pair_dist = 4}.filter(systems), "every frame has atoms closer");
+}
+
 TEST_CASE("every form of batch_size gives DeePMD-kit's sizes") {
   CHECK(batch_sizes({.batch_size = "auto"}) == Integers{11, 4, 1});
   CHECK(batch_sizes({.batch_size = "auto:100"}) == Integers{34, 10, 2});

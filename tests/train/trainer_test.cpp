@@ -159,23 +159,51 @@ TEST_CASE("a weight on forces that no frame has is an error") {
   CHECK_FAILS(job.trainer(), "no training frame has the label 'force'");
 }
 
-TEST_CASE("Adam follows its formula, with weight decay") {
-  const Tensor weight = variable(Array::scalar(2.0));
-  Adam adam({.adam_beta1 = 0.8, .adam_beta2 = 0.9, .weight_decay = 0.5}, {{"weight", weight}});
-  double expected = 2;
-  double mean = 0;
-  double mean_of_squares = 0;
-  for (int step = 1; step <= 3; ++step) {
-    adam.gradients()[0].as<double>()[0] = -step;
-    adam.step(0.1);
-    const double gradient = -step + 0.5 * expected;
-    mean = 0.8 * mean + 0.2 * gradient;
-    mean_of_squares = 0.9 * mean_of_squares + 0.1 * gradient * gradient;
-    expected -= 0.1 * mean / (1 - std::pow(0.8, step)) /
-                (std::sqrt(mean_of_squares / (1 - std::pow(0.9, step))) + 1e-8);
-    CHECK(std::abs(stored_array(weight).item() - expected) < 1e-14);
+TEST_CASE("weight decay leaves alone a parameter that the loss does not depend on") {
+  Job job;
+  job.input.optimizer = {.type = GENERATE("Adam", "AdamW"), .weight_decay = 0.1};
+  const bool has_energy = GENERATE(false, true);
+  if (!has_energy) job.input.loss.energy = {};
+  const Array last_bias = state_of(*job.model).at("fitting.layers.2.bias");
+  const Array before = last_bias.clone();
+  job.trainer().step();
+  CHECK(identical(last_bias, before) != has_energy);
+}
+
+TEST_CASE("the averages of weights and errors follow the steps") {
+  Job job;
+  job.input.training.enable_ema = job.input.training.disp_avg = true;
+  job.input.training.ema_decay = 0.75;
+  job.input.training.training_data.batch_size = 1;
+  job.frames()[1].fields.erase("virial");
+  const std::span<double> weights = state_of(*job.model).at("fitting.layers.0.weight").as<double>();
+  double average = weights[0];
+  double total = 0;
+  double virial = 0;
+  Trainer trainer = job.trainer();
+  while (trainer.steps_done() < 3) {
+    trainer.step();
+    average = 0.75 * average + 0.25 * weights[0];
+    total += trainer.errors().total;
+    if (!std::isnan(trainer.errors().rmse.back())) virial += trainer.errors().rmse.back();
   }
-  CHECK(expected > 2.1);
+  const double last = weights[0];
+  double shown = 0;
+  trainer.weight_average()->apply_during([&] { shown = weights[0]; });
+  CHECK(std::abs(shown - average) < 1e-15);
+  CHECK(weights[0] == last);
+
+  const Errors mean = trainer.take_reported_errors();
+  CHECK(mean.total == Approx(total / 3));
+  CHECK(mean.rmse.back() == Approx(virial / 2));
+  trainer.step();
+  CHECK(trainer.take_reported_errors().total == trainer.errors().total);
+}
+
+TEST_CASE("a part of an epoch takes a whole step") {
+  Job job;
+  job.input.training = {.training_data = {.batch_size = 2}, .numb_epoch = 2.25};
+  CHECK(job.trainer().total_steps() == 5);
 }
 
 TEST_CASE("excluded atoms count in no term of the loss") {

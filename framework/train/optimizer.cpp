@@ -1,0 +1,148 @@
+#include "deepwell/train/optimizer.h"
+
+#include <cmath>
+#include <map>
+#include <unordered_set>
+
+#include "deepwell/base/error.h"
+#include "deepwell/graph/ops.h"
+
+namespace deepwell {
+namespace {
+
+constexpr const char* kMuon = "HybridMuon";
+
+/// The keys that have had two places. In the older one, only those given are declared.
+void declare_movable(OptimizerSettings& settings, Options& options, bool is_older_place) {
+  const auto option = [&](std::string_view key, auto& value, std::string_view help) {
+    if (!is_older_place || options.has(key)) options(key, value, help);
+  };
+  const auto decay = [&](std::string_view key, auto& value, std::string_view help) {
+    option(key, value, help);
+    const double given = std::optional<double>(value).value_or(0);
+    options.check(given >= 0 && given < 1, key, "must be at least 0 and below 1");
+  };
+  const char* type_key = is_older_place ? "opt_type" : "type";
+  option(type_key, settings.type, "Adam, AdamW or HybridMuon.");
+  options.check_one_of(type_key, settings.type, {"Adam", "AdamW", kMuon});
+  decay("adam_beta1", settings.adam_beta1, "The decay of the mean gradient.");
+  decay("adam_beta2", settings.adam_beta2,
+        "The decay of the mean squared gradient. By default 0.999, and 0.95 for HybridMuon.");
+  option("weight_decay", settings.weight_decay,
+         "Adam adds this multiple of each weight to its gradient. The others shrink the weights by "
+         "it, times the learning rate. By default 0, and 0.001 for HybridMuon.");
+  options.check(settings.weight_decay.value_or(0) >= 0, "weight_decay", "must not be negative");
+  decay("momentum|muon_momentum", settings.muon.momentum, "The decay of Muon's mean gradient.");
+  option("lr_adjust", settings.muon.lr_adjust,
+         "If positive, HybridMuon divides Adam's rate by it, and multiplies Muon's by "
+         "sqrt(max(1, rows / columns)) in place of lr_adjust_coeff's factor.");
+  option("lr_adjust_coeff", settings.muon.lr_adjust_coeff,
+         "Muon's rate is multiplied by this, and by the square root of a matrix's longer side.");
+  options.check(settings.muon.lr_adjust_coeff >= 0, "lr_adjust_coeff", "must not be negative");
+}
+
+Tensor weak_variable(const Array& scalar) { return cast(variable(scalar), {DType::float64, true}); }
+
+}  // namespace
+
+void OptimizerSettings::declare(Options& options) {
+  declare_movable(*this, options, /*is_older_place=*/false);
+  options("muon_mode", muon.muon_mode,
+          "What Muon makes of a parameter with more than two axes: slice (a matrix for each "
+          "position on the leading ones), flat (one matrix) or 2d (it is left to AdamW).");
+  options.check_one_of("muon_mode", muon.muon_mode, {"slice", "flat", "2d"});
+  options("enable_gram", muon.enable_gram,
+          "Whether matrices that are not square take five Polar Express iterations, and not ten of "
+          "Newton and Schulz.");
+  options("magma_muon", muon.magma_muon,
+          "Whether Muon's steps shorten, down to a tenth, while gradient and momentum disagree.");
+  options.ignore({"flash_muon"});
+}
+
+void OptimizerSettings::read_older_keys(Options& training) {
+  declare_movable(*this, training, /*is_older_place=*/true);
+}
+
+Optimizer::Optimizer(const OptimizerSettings& settings,
+                     const std::vector<NamedVariable>& parameters, double max_norm,
+                     const std::set<std::string>& unused)
+    : beta1_(settings.adam_beta1),
+      beta2_(settings.adam_beta2.value_or(settings.type == kMuon ? 0.95 : 0.999)),
+      max_norm_(max_norm) {
+  Options::validate([&](Options& options) { OptimizerSettings(settings).declare(options); });
+  if (settings.type != kMuon && settings.muon != MuonSettings()) {
+    throw Error("the optimizer is {}, but it is given options of {}", settings.type, kMuon);
+  }
+  allocate_gradients(parameters);
+  if (max_norm > 0) {
+    Tensor squares = 0.0;
+    for (const Array& flat : flat_gradients_)
+      squares = squares + sum(square(cast(variable(flat), DType::float64)));
+    norm_.emplace(Tensors{sqrt(squares)});
+  }
+
+  const double decay = settings.weight_decay.value_or(settings.type == kMuon ? 0.001 : 0);
+  const Tensor clipping = weak_variable(clipping_);
+  std::vector<Trained> trained;
+  std::unordered_set<const Node*> resting;
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    const auto& [path, weight] = parameters[index];
+    Tensor gradient = variable(gradients_[index]);
+    if (norm_) gradient = gradient * clipping;
+    if (settings.type == "Adam" && decay != 0) gradient = gradient + decay * weight;
+    trained.push_back({path, weight, gradient});
+    if (unused.contains(path)) resting.insert(weight.id());
+  }
+
+  const Adam adam{.beta1 = beta1_,
+                  .beta2 = beta2_,
+                  .epsilon = 1e-8,
+                  .rate = weak_variable(rate_),
+                  .mean_correction = weak_variable(mean_correction_),
+                  .square_correction = weak_variable(square_correction_)};
+  OptimizerStep step{.state = {{"steps", steps_}}};
+  if (settings.type == kMuon) {
+    add_hybrid_muon(step, trained, settings.muon, adam, decay);
+  } else {
+    for (const Trained& parameter : trained)
+      adam.update(step, parameter, settings.type == "AdamW" ? decay : 0);
+  }
+  // Unused parameters keep their moments, so that a run can continue with another loss.
+  std::erase_if(step.updates,
+                [&](const Update& update) { return resting.contains(update.variable.id()); });
+  state_ = step.state;
+  update_.emplace(Tensors{}, step.updates);
+}
+
+void Optimizer::allocate_gradients(const std::vector<NamedVariable>& parameters) {
+  std::map<DType, std::int64_t> sizes;
+  for (const auto& [path, weight] : parameters)
+    sizes[weight.dtype()] += weight.shape().count().value();
+  gradients_.resize(parameters.size());
+  for (const auto& [dtype, size] : sizes) {
+    const Array& flat = flat_gradients_.emplace_back(dtype, Dims{size});
+    std::int64_t offset = 0;
+    for (std::size_t index = 0; index < parameters.size(); ++index) {
+      const Tensor& weight = parameters[index].variable;
+      if (weight.dtype() != dtype) continue;
+      gradients_[index] = flat.view(weight.shape().dims(), offset);
+      offset += gradients_[index].size();
+    }
+  }
+}
+
+void Optimizer::step(double learning_rate) {
+  std::int64_t& steps = steps_.as<std::int64_t>()[0];
+  if (norm_) {
+    const double norm = norm_->run()[0].item();
+    if (!std::isfinite(norm)) throw Error("the gradient of step {} is not finite", steps + 1);
+    clipping_.as<double>()[0] = std::min(1.0, max_norm_ / (norm + 1e-6));
+  }
+  const auto count = static_cast<double>(++steps);
+  rate_.as<double>()[0] = learning_rate;
+  mean_correction_.as<double>()[0] = 1 / (1 - std::pow(beta1_, count));
+  square_correction_.as<double>()[0] = 1 / std::sqrt(1 - std::pow(beta2_, count));
+  update_->run();
+}
+
+}  // namespace deepwell

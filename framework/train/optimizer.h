@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "deepwell/base/options.h"
+#include "deepwell/train/muon.h"
+
+namespace deepwell {
+
+struct OptimizerSettings {
+  std::string type = "Adam";
+  double adam_beta1 = 0.9;
+  std::optional<double> adam_beta2;
+  std::optional<double> weight_decay;
+  MuonSettings muon;
+
+  void declare(Options& options);
+  /// Takes those keys that older inputs give in `training`.
+  void read_older_keys(Options& training);
+};
+
+/// Moves parameters along their gradients. Its rules are tensor code, compiled into one Program.
+class Optimizer {
+ public:
+  /// A positive `max_norm` clips the gradients, taken as one vector, to that length. The parameters
+  /// at the `unused` paths stay as they are, whatever the weight decay.
+  Optimizer(const OptimizerSettings& settings, const std::vector<NamedVariable>& parameters,
+            double max_norm = 0, const std::set<std::string>& unused = {});
+
+  /// Where step() reads the gradients, one for each parameter: let a Program write into these.
+  const std::vector<Array>& gradients() const { return gradients_; }
+  /// The same memory, as one flat array for each dtype.
+  const std::vector<Array>& flat_gradients() const { return flat_gradients_; }
+
+  /// Leaves the gradients as they are. Throws, having changed nothing, if their norm is needed for
+  /// clipping and is not finite.
+  void step(double learning_rate);
+
+  /// The moments and the count of steps. These are the optimizer's own arrays.
+  const State& state() const { return state_; }
+
+ private:
+  void allocate_gradients(const std::vector<NamedVariable>& parameters);
+
+  double beta1_, beta2_, max_norm_;
+  std::vector<Array> gradients_, flat_gradients_;
+  Array steps_ = Array::scalar(std::int64_t{0});
+  Array rate_ = Array::scalar(0.0);
+  Array clipping_ = Array::scalar(1.0);
+  Array mean_correction_ = Array::scalar(0.0);
+  Array square_correction_ = Array::scalar(0.0);
+  State state_;
+  std::optional<Program> norm_, update_;
+};
+
+}  // namespace deepwell
