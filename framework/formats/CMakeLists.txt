@@ -2,6 +2,7 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 deepwell_layer(formats
   SOURCES checkpoints.cpp config_file.cpp dw_file.cpp learning_curve.cpp model_file.cpp
+          nested_lists.cpp yaml_writer.cpp
           deepmd/dp_file.cpp deepmd/import.cpp deepmd/torch_file.cpp deepmd/tree.cpp
           torch/archive.cpp torch/elements.cpp torch/numpy.cpp torch/pickle.cpp torch/saved_file.cpp
   USES train

@@ -1,10 +1,64 @@
+#include <H5FDcore.h>
+
+#include <algorithm>
+#include <cmath>
 #include <highfive/H5File.hpp>
 #include <highfive/H5Utility.hpp>
 
 #include "deepwell/formats/config_file.h"
 #include "deepwell/formats/deepmd/tree.h"
+#include "deepwell/formats/nested_lists.h"
 
 namespace deepwell::deepmd {
+namespace {
+
+/// Nothing for strings and other things that are not numbers.
+std::optional<DType> dtype_for(const HighFive::DataType& type) {
+  const bool is_wide = type.getSize() > 4;
+  switch (type.getClass()) {
+    case HighFive::DataTypeClass::Float:
+      return is_wide ? DType::float64 : DType::float32;
+    case HighFive::DataTypeClass::Integer:
+      return is_wide || type == HighFive::create_datatype<std::uint32_t>() ? DType::int64
+                                                                           : DType::int32;
+    default:
+      if (type == HighFive::create_datatype<bool>()) return DType::boolean;
+      return std::nullopt;
+  }
+}
+
+HighFive::DataType hdf5_type(DType dtype) {
+  if (dtype == DType::boolean) return HighFive::create_datatype<bool>();
+  if (dtype == DType::int32) return HighFive::create_datatype<std::int32_t>();
+  if (dtype == DType::int64) return HighFive::create_datatype<std::int64_t>();
+  if (dtype == DType::float32) return HighFive::create_datatype<float>();
+  return HighFive::create_datatype<double>();
+}
+
+/// Builds a file without touching the disk, so that it can be put in place atomically.
+struct InMemory {
+  static void apply(hid_t properties) {
+    H5Pset_fapl_core(properties, /*increment=*/16 << 20, /*backing_store=*/false);
+  }
+};
+
+std::string image_of(HighFive::File& file) {
+  file.flush();
+  const ssize_t size = H5Fget_file_image(file.getId(), nullptr, 0);
+  std::string image(std::max<ssize_t>(size, 0), '\0');
+  if (size <= 0 || H5Fget_file_image(file.getId(), image.data(), image.size()) != size)
+    throw Error("HDF5 could not assemble the file");
+  return image;
+}
+
+/// JSON would turn them into null.
+void check_finite(const Json& node) {
+  if (node.is_number_float() && !std::isfinite(node.get<double>()))
+    throw Error("a setting is {}, which a .dp file cannot hold", node.get<double>());
+  if (node.is_structured()) std::ranges::for_each(node, check_finite);
+}
+
+}  // namespace
 
 Tree read_dp(const Path& path) {
   const HighFive::SilenceHDF5 quiet;
@@ -16,20 +70,51 @@ Tree read_dp(const Path& path) {
   auto numbers_left = static_cast<std::int64_t>(std::filesystem::file_size(path));
   for (const std::string& name : file.listObjectNames()) {
     const HighFive::DataSet dataset = file.getDataSet(name);
-    const HighFive::DataTypeClass kind = dataset.getDataType().getClass();
-    if (kind != HighFive::DataTypeClass::Float && kind != HighFive::DataTypeClass::Integer)
-      continue;
+    const std::optional<DType> dtype = dtype_for(dataset.getDataType());
+    if (!dtype) continue;
     Dims dims;
     for (const std::size_t length : dataset.getDimensions())
       dims.push_back(static_cast<std::int64_t>(length));
     numbers_left -= dims.count();
     if (numbers_left < 0)
       throw Error("{} has shape {}, which the file is too small for", name, dims);
-    const Array array(DType::float64, dims);
-    if (array.size() > 0) dataset.read_raw(array.as<double>().data());
+    const Array array(*dtype, dims);
+    if (array.size() > 0) dataset.read_raw(array.bytes().data(), hdf5_type(*dtype));
+    if (dtype == DType::boolean) {
+      for (std::byte& byte : array.bytes()) byte = std::min(byte, std::byte{1});
+    }
     tree.arrays["/" + name] = array;
   }
   return tree;
+}
+
+void write_dp(const Path& path, const Tree& tree) {
+  const HighFive::SilenceHDF5 quiet;
+  HighFive::FileAccessProps access;
+  access.add(InMemory());
+  HighFive::File file(path.string() + ".memory", HighFive::File::Truncate, access);
+
+  int count = 0;
+  const Json root = tree.map_variables([&](const Json& variable) -> Json {
+    // Every variable must be a dataset here, even a plain number.
+    const DType plain = variable.is_boolean()          ? DType::boolean
+                        : variable.is_number_integer() ? DType::int64
+                                                       : DType::float64;
+    Array array = variable.is_string() ? tree.array(variable) : from_lists(variable, plain);
+    if (is_half(array.dtype())) array = array.converted(DType::float32);
+    const std::string name = fmt::format("/variable_{:04}", count++);
+    const HighFive::DataSpace space = array.dims().rank() == 0
+                                          ? HighFive::DataSpace::Scalar()
+                                          : HighFive::DataSpace(std::vector<std::size_t>(
+                                                array.dims().begin(), array.dims().end()));
+    const HighFive::DataType type = hdf5_type(array.dtype());
+    HighFive::DataSet dataset = file.createDataSet(name, space, type);
+    if (array.size() > 0) dataset.write_raw(array.bytes().data(), type);
+    return name;
+  });
+  check_finite(root);
+  file.createAttribute("json", root.dump());
+  write_file(path, image_of(file));
 }
 
 }  // namespace deepwell::deepmd

@@ -1,41 +1,32 @@
 #include "deepwell/formats/deepmd/tree.h"
 
 #include "deepwell/formats/config_file.h"
+#include "deepwell/formats/nested_lists.h"
+#include "deepwell/formats/yaml_writer.h"
 
 namespace deepwell::deepmd {
 namespace {
 
-void append_numbers(const Json& lists, const Dims& dims, int axis, std::vector<double>& numbers) {
-  if (axis == dims.rank()) {
-    if (!lists.is_number())
-      throw Error("an array holds {}, which is not a finite number", lists.dump());
-    numbers.push_back(lists.get<double>());
-    return;
+void replace_variables(Json& node, bool is_variable, FunctionRef<Json(const Json&)> replace) {
+  if (node.is_structured()) {
+    for (const auto& [key, child] : node.items())
+      replace_variables(child, is_variable || key == "@variables", replace);
+  } else if (is_variable && !node.is_null()) {
+    node = replace(node);
   }
-  if (!lists.is_array() || std::ssize(lists) != dims[axis])
-    throw Error("an array has rows of unequal length");
-  for (const Json& row : lists) append_numbers(row, dims, axis + 1, numbers);
 }
 
-Array to_array(const Json& lists) {
-  Dims dims;
-  for (const Json* level = &lists; level->is_array(); level = &level->front()) {
-    dims.push_back(std::ssize(*level));
-    if (level->empty()) break;
-  }
-  std::vector<double> numbers;
-  append_numbers(lists, dims, 0, numbers);
-  return {dims, numbers};
+bool is_yaml_array(const Json& node) {
+  return node.is_object() && node.value("@class", Json()) == "np.ndarray";
 }
 
-void extract_arrays(Json& node, State& arrays) {
-  if (node.is_object() && node.value("@class", Json()) == "np.ndarray") {
-    const std::string name = fmt::format("/variable_{}", arrays.size());
-    arrays[name] = to_array(node.at("value"));
-    node = name;
-  } else if (node.is_structured()) {
-    for (Json& child : node) extract_arrays(child, arrays);
-  }
+DType from_numpy_name(const std::string& name) {
+  if (name == "bool") return DType::boolean;
+  if (name == "float64") return DType::float64;
+  if (name == "float32" || name.ends_with("float16")) return DType::float32;
+  if (name == "int64" || name == "uint64" || name == "uint32") return DType::int64;
+  if (name.starts_with("int") || name.starts_with("uint")) return DType::int32;
+  throw Error("an array of {:?} is not implemented", name);
 }
 
 }  // namespace
@@ -46,10 +37,41 @@ const Array& Tree::array(const Json& name) const {
   return entry->second;
 }
 
+Json Tree::map_variables(FunctionRef<Json(const Json&)> replace) const {
+  Json mapped = root;
+  replace_variables(mapped, false, replace);
+  return mapped;
+}
+
 Tree parse_yaml_tree(const std::string& text) {
-  Tree tree{parse_yaml(text), {}};
-  extract_arrays(tree.root, tree.arrays);
+  Tree tree;
+  tree.root = parse_yaml(text, [&](Json& object) {
+    if (!is_yaml_array(object)) return;
+    const std::string name = fmt::format("/variable_{}", tree.arrays.size());
+    tree.arrays[name] =
+        from_lists(object.at("value"), from_numpy_name(object.value("dtype", "float64")));
+    object = name;
+  });
   return tree;
+}
+
+void write_yaml(const Path& path, const Tree& tree) {
+  const Json root = tree.map_variables([&](const Json& name) -> Json {
+    if (!name.is_string()) return name;
+    const DType dtype = tree.array(name).dtype();
+    return {{"@class", "np.ndarray"},
+            {"@is_variable", true},
+            {"@version", 1},
+            {"dtype", format_as(is_half(dtype) ? DType::float32 : dtype)},
+            {"value", name}};
+  });
+  // One array at a time becomes lists.
+  write_yaml_file(path, root, [&](const Json& node) -> std::optional<Json> {
+    if (!is_yaml_array(node)) return std::nullopt;
+    std::optional<Json> filled(std::in_place, node);
+    filled->at("value") = to_lists(tree.array(node.at("value")));
+    return filled;
+  });
 }
 
 }  // namespace deepwell::deepmd

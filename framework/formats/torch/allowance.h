@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "deepwell/base/error.h"
+#include "deepwell/graph/shape.h"
 
 namespace deepwell::torch {
 
@@ -19,6 +20,15 @@ class Allowance {
   void spend(std::uint64_t count, std::int64_t bytes_each = 1) {
     bytes_left_ -= static_cast<double>(count) * static_cast<double>(bytes_each);
     if (bytes_left_ < 0) throw Error("it expands to far more data than a file of its size holds");
+  }
+
+  /// Pays for an array as nested lists.
+  void spend_on_lists(const Dims& dims) {
+    Dims outer;
+    for (const std::int64_t length : dims) {
+      outer.push_back(length);
+      spend(outer.count(), kBytesPerValue);
+    }
   }
 
  private:

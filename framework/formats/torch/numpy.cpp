@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "deepwell/base/text.h"
+#include "deepwell/formats/nested_lists.h"
 #include "deepwell/formats/torch/elements.h"
 
 namespace deepwell::torch {
@@ -45,16 +46,6 @@ std::string to_utf8(std::string_view bytes) {
   return std::filesystem::path(letters).string();
 }
 
-Json nested_lists(const Dims& dims, Allowance& allowance, FunctionRef<Json(std::int64_t)> element,
-                  int axis = 0, std::int64_t index = 0) {
-  allowance.spend(kBytesPerValue);
-  if (axis == dims.rank()) return element(index);
-  Json list = Json::array();
-  for (std::int64_t row = 0; row < dims[axis]; ++row)
-    list.push_back(nested_lists(dims, allowance, element, axis + 1, index * dims[axis] + row));
-  return list;
-}
-
 Placement place(const Dims& dims, bool first_axis_fastest) {
   Placement placement{0, dims, {}};
   Dims before;
@@ -77,15 +68,16 @@ Json decode(const Value& dtype, const Value& data, const Placement& placement,
   const std::int64_t count = placement.dims.count();
   if (Dims{count, size}.count() != std::ssize(bytes))
     throw Error("a NumPy array of shape {} has {} bytes", placement.dims, bytes.size());
+  allowance.spend_on_lists(placement.dims);
   if (is_text) {
-    return nested_lists(placement.dims, allowance, [&](std::int64_t index) -> Json {
+    return to_lists(placement.dims, [&](std::int64_t index) -> Json {
       return to_utf8(std::string_view(bytes).substr(index * size, size));
     });
   }
   const Array list = ElementType::named(code).read(count, [&](std::span<std::byte> target) {
     std::ranges::copy(std::as_bytes(std::span(bytes)), target.begin());
   });
-  return array_to_json(placement.select_from(list), allowance);
+  return to_lists(placement.select_from(list));
 }
 
 }  // namespace
@@ -103,15 +95,6 @@ Json numpy_to_json(const Value& value, Allowance& allowance) {
     return decode(value.arguments()[0], value.arguments()[1], {}, allowance);
   const Value& state = state_of(value);  // Version, shape, dtype, whether Fortran's order, bytes.
   return decode(state[2], state[4], place(to_dims(state[1]), state[3].integer != 0), allowance);
-}
-
-Json array_to_json(const Array& array, Allowance& allowance) {
-  return nested_lists(array.dims(), allowance, [&](std::int64_t index) -> Json {
-    const Array element = array.view({}, index);
-    if (is_floating(array.dtype())) return element.item();
-    if (array.dtype() == DType::boolean) return element.item() != 0;
-    return element.converted(DType::int64).as<std::int64_t>()[0];
-  });
 }
 
 }  // namespace deepwell::torch

@@ -3,7 +3,7 @@
 #include "deepwell/base/options.h"
 #include "deepwell/formats/torch/allowance.h"
 #include "deepwell/formats/torch/pickle.h"
-#include "deepwell/graph/array.h"
+#include "deepwell/graph/shape.h"
 
 namespace deepwell::torch {
 
@@ -15,8 +15,5 @@ bool is_numpy(const Value& value);
 
 /// A NumPy scalar or array of numbers or strings, as a scalar or nested lists.
 Json numpy_to_json(const Value& value, Allowance& allowance);
-
-/// A number, or nested lists of numbers.
-Json array_to_json(const Array& array, Allowance& allowance);
 
 }  // namespace deepwell::torch

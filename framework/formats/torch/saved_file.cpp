@@ -1,5 +1,6 @@
 #include "deepwell/formats/torch/saved_file.h"
 
+#include "deepwell/formats/nested_lists.h"
 #include "deepwell/formats/torch/elements.h"
 #include "deepwell/formats/torch/numpy.h"
 
@@ -141,7 +142,12 @@ Json SavedFile::to_json(const Value& value, int depth, bool is_outline) {
       return object;
     }
     default:
-      if (is_tensor(value)) return is_outline ? Json() : array_to_json(tensor(value), allowance_);
+      if (is_tensor(value)) {
+        if (is_outline) return nullptr;
+        const Array array = tensor(value);
+        allowance_.spend_on_lists(array.dims());
+        return to_lists(array);
+      }
       if (is_numpy(value)) return numpy_to_json(value, allowance_);
       allowance_.spend(value.class_name().size());
       if (is_outline && value.state != nullptr && value.state->kind == Kind::dict) {
