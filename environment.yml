@@ -18,6 +18,8 @@ dependencies:
   - highfive=3.3.0
   - libhwy=1.4.0
   - libzip=1.12.1
+  - lmdb=0.9.35
+  - msgpack-c=6.1.0
   - nlohmann_json=3.12.0
   - openmpi=5.0.11
   - xxhash=0.8.3

@@ -13,10 +13,16 @@ namespace deepwell {
 /// A quantity that frames may carry: a label, or an input besides the geometry.
 struct Field {
   /// As in DeePMD-kit's file names: energy (eV), force (eV/Å), virial (eV; xx xy xz yx ... zz),
-  /// fparam, aparam, atom_ener, atom_pref, numb_copy.
+  /// fparam, aparam, atom_ener, atom_pref, numb_copy, dipole and so on. A name that starts with
+  /// atom_ also finds atomic_, and the other way round.
   std::string name;
   std::int64_t width = 1;  // Numbers per atom, or per frame.
   bool per_atom = false;
+  /// If there are any, a file may give a per-atom field for the atoms of these types alone, and the
+  /// others get zeros.
+  std::vector<std::int32_t> selected_types;
+  /// What `selected_types` are positions in. Empty if the numbers are the data's own.
+  std::vector<std::string> type_map;
 };
 
 /// One configuration of atoms. It holds no padding atoms.
@@ -37,7 +43,8 @@ struct Frame {
   }
 };
 
-/// The frames of one folder, HDF5 group or XYZ file. They may differ in size and composition.
+/// The frames of one folder, HDF5 group, XYZ file or part of an LMDB. They may differ in size and
+/// composition.
 struct System {
   std::string name;  // The path, as the user wrote it or as it was found.
   /// The element of each type. Empty if the data gives only numbers.

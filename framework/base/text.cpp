@@ -23,14 +23,16 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-std::vector<std::string_view> split(std::string_view text, char separator) {
+std::vector<std::string_view> split(std::string_view text, std::string_view separators,
+                                    EmptyParts empty_parts) {
   constexpr std::string_view kSpace = " \t\r\n";
   std::vector<std::string_view> parts;
   for (std::size_t begin = 0; begin <= text.size();) {
-    const std::size_t end = std::min(text.find(separator, begin), text.size());
+    const std::size_t end = std::min(text.find_first_of(separators, begin), text.size());
     std::string_view part = text.substr(begin, end - begin);
     part.remove_prefix(std::min(part.find_first_not_of(kSpace), part.size()));
-    parts.push_back(part.substr(0, part.find_last_not_of(kSpace) + 1));
+    if (!part.empty() || empty_parts == EmptyParts::keep)
+      parts.push_back(part.substr(0, part.find_last_not_of(kSpace) + 1));
     begin = end + 1;
   }
   return parts;

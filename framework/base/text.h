@@ -1,6 +1,7 @@
 #pragma once
 
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,8 +9,15 @@
 
 namespace deepwell {
 
-/// The parts between separators, without the white space around them.
-std::vector<std::string_view> split(std::string_view text, char separator);
+enum class EmptyParts : std::uint8_t { keep, drop };
+
+/// The parts between any of the separators, without the white space around them.
+std::vector<std::string_view> split(std::string_view text, std::string_view separators,
+                                    EmptyParts empty_parts);
+
+inline std::vector<std::string_view> split(std::string_view text, char separator) {
+  return split(text, {&separator, 1}, EmptyParts::keep);
+}
 
 std::string lowercase(std::string_view text);
 

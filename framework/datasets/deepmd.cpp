@@ -10,6 +10,7 @@
 
 #include "deepwell/base/error.h"
 #include "deepwell/datasets/checks.h"
+#include "deepwell/datasets/fields.h"
 
 namespace deepwell::datasets {
 namespace {
@@ -19,10 +20,14 @@ constexpr double kPadding = -1;  // The type of an atom that only fills a slot.
 /// What the sets of a system have in common.
 struct Layout {
   std::vector<double> types;  // [slot]. A mixed-type system has placeholders here.
-  std::int64_t type_count = 0;
+  std::span<const std::string> type_map;
   bool periodic = true;
   bool mixed = false;
+  bool lone = false;  // There is one frame, and `types` may have padding.
 
+  std::int64_t type_count() const {
+    return type_map.empty() ? std::numeric_limits<std::int32_t>::max() : std::ssize(type_map);
+  }
   std::int64_t slots() const { return std::ssize(types); }
 };
 
@@ -37,13 +42,15 @@ struct Rows {
   }
 };
 
-/// One batch of frames: the .npy arrays of a set.*, or the .raw tables beside type.raw.
+/// One batch of frames: the .npy arrays of a set.*, the .raw tables beside type.raw, or a lone
+/// frame.
 class Set {
  public:
-  Set(const Store& store, std::string suffix, const Layout& layout)
+  Set(const NamedArrays& store, std::string suffix, const Layout& layout)
       : store_(store), suffix_(std::move(suffix)), layout_(layout) {}
 
   void append_to(std::vector<Frame>& frames, std::span<const Field> fields) {
+    if (layout_.lone) frame_count_ = 1;
     const Rows coordinates = read({"coord", 3, true});
     frame_count_ = coordinates.count();
     types_ = layout_.mixed ? read({"real_atom_types", 1, true}) : Rows{};
@@ -51,28 +58,38 @@ class Set {
     const auto added = std::span(frames).last(coordinates.count());
 
     for (std::int64_t index = 0; Frame& frame : added) {
-      frame.origin = fmt::format("{}, frame {}", store_.path(), index);
+      frame.origin =
+          layout_.lone ? store_.path() : fmt::format("{}, frame {}", store_.path(), index);
       within(frame.origin, [&] { place_atoms(frame, types_of(index), coordinates[index]); });
       ++index;
     }
     if (layout_.periodic) read_cells(added);
     for (const Field& field : fields) {
-      if (store_.contains(field.name + suffix_)) read_field(field, added);
+      if (store_.contains(stored_name(field))) read_field(field, added);
     }
     std::ranges::for_each(added, check_frame);
   }
 
  private:
-  Rows read(const Field& field) const {
-    const std::string name = field.name + suffix_;
+  /// As in DeePMD-kit, atom_NAME comes before atomic_NAME.
+  std::string stored_name(const Field& field) const {
+    const std::string name = short_name(field.name) + suffix_;
+    return store_.contains(name) ? name : long_name(name);
+  }
+
+  /// A per-atom field is given for every slot or else, if that is not 0, for `selected` atoms.
+  Rows read(const Field& field, std::int64_t selected = 0) const {
+    const std::string name = stored_name(field);
     if (!store_.contains(name)) throw Error("{}: {} is missing", store_.path(), name);
     auto [shape, values] = store_.numbers(name);
     if (values.empty()) throw Error("{}: {} is empty", store_.path(), name);
-    const std::int64_t width = field.width * (field.per_atom ? layout_.slots() : 1);
+    const bool is_partial = std::ssize(values) == frame_count_.value_or(0) * selected * field.width;
+    const std::int64_t atoms = is_partial ? selected : layout_.slots();
+    const std::int64_t width = field.width * (field.per_atom ? atoms : 1);
     const std::int64_t frames = frame_count_.value_or(std::ssize(values) / width);
-    if (std::ssize(values) != frames * width || !in_frame_order(shape, field, frames)) {
+    if (std::ssize(values) != frames * width || !in_frame_order(shape, field, frames, atoms)) {
       throw Error("{}: {} has shape ({}), but with {} atoms it should be ({}, {})", store_.path(),
-                  name, fmt::join(shape, ", "), layout_.slots(),
+                  name, fmt::join(shape, ", "), atoms,
                   frame_count_ ? fmt::to_string(frames) : "frames", width);
     }
     return {std::move(values), width};
@@ -81,12 +98,12 @@ class Set {
   /// The right total is not enough: a transposed array has it too, and so may coordinates for
   /// another number of atoms.
   bool in_frame_order(const std::vector<std::int64_t>& shape, const Field& field,
-                      std::int64_t frames) const {
+                      std::int64_t frames, std::int64_t atoms) const {
     if (shape.size() < 2 || shape[0] == frames) return true;
     const auto long_axes = std::ranges::count_if(shape, [](auto extent) { return extent > 1; });
     if (frame_count_ && long_axes == 1) return true;  // One row or one column.
     if (!field.per_atom) return frames == 1;          // A lone 3 x 3 matrix.
-    return shape[0] == frames * layout_.slots();
+    return shape[0] == frames * atoms;
   }
 
   /// [slot]
@@ -101,11 +118,14 @@ class Set {
     frame.positions.reserve(atoms);
     for (std::size_t slot = 0; slot < types.size(); ++slot) {
       const double type = types[slot];
-      if (layout_.mixed && type == kPadding) continue;
-      if (type != std::floor(type) || type < 0 || type >= static_cast<double>(layout_.type_count)) {
+      if ((layout_.mixed || layout_.lone) && type == kPadding) continue;
+      if (type != std::floor(type) || type < 0 ||
+          type >= static_cast<double>(layout_.type_count())) {
         throw Error("{} gives atom {} the type {}, which is not a whole number from 0 to {}",
-                    layout_.mixed ? "real_atom_types" + suffix_ : "type.raw", slot, type,
-                    layout_.type_count - 1);
+                    layout_.mixed  ? "real_atom_types" + suffix_
+                    : layout_.lone ? "atom_types"
+                                   : "type.raw",
+                    slot, type, layout_.type_count() - 1);
       }
       frame.types.push_back(static_cast<std::int32_t>(type));
       std::ranges::copy(coordinates.subspan(3 * slot, 3), frame.positions.emplace_back().begin());
@@ -127,9 +147,15 @@ class Set {
   }
 
   void read_field(const Field& field, std::span<Frame> frames) const {
-    const Rows rows = read(field);
+    const Selection selection(field, layout_.type_map);
+    const Rows rows = read(field, selection.count(frames.front()));
+    const bool is_partial = field.per_atom && rows.width != field.width * layout_.slots();
     for (std::int64_t index = 0; index < rows.count(); ++index) {
       const auto row = rows[index];
+      if (is_partial) {
+        frames[index].fields[field.name] = selection.spread(row, frames[index]);
+        continue;
+      }
       const auto types = types_of(index);
       std::vector<double> values;
       values.reserve(field.width * (field.per_atom ? frames[index].size() : 1));
@@ -140,7 +166,7 @@ class Set {
     }
   }
 
-  const Store& store_;
+  const NamedArrays& store_;
   std::string suffix_;
   const Layout& layout_;
   std::optional<std::int64_t> frame_count_;  // The coordinates decide it.
@@ -167,8 +193,7 @@ System read_deepmd_system(const Store& store, std::span<const Field> fields) {
     if (system.type_map.empty()) throw Error("{}: type_map.raw is empty", system.name);
   }
   Layout layout{.types = store.numbers("type.raw").values,
-                .type_count = system.type_map.empty() ? std::numeric_limits<std::int32_t>::max()
-                                                      : std::ssize(system.type_map),
+                .type_map = system.type_map,
                 .periodic = !store.contains("nopbc")};
   if (layout.types.empty()) throw Error("{}: type.raw is empty", system.name);
 
@@ -189,6 +214,20 @@ System read_deepmd_system(const Store& store, std::span<const Field> fields) {
     }
   }
   return system;
+}
+
+Frame read_lone_frame(const NamedArrays& arrays, const std::vector<std::string>& type_map,
+                      std::span<const Field> fields) {
+  const auto is_zero = [](double entry) { return std::abs(entry) <= 1e-8; };
+  const Layout layout{.types = arrays.numbers("atom_types").values,
+                      .type_map = type_map,
+                      .periodic = arrays.contains("box") &&
+                                  !std::ranges::all_of(arrays.numbers("box").values, is_zero),
+                      .lone = true};
+  if (layout.types.empty()) throw Error("{}: there are no atoms", arrays.path());
+  std::vector<Frame> frames;
+  Set(arrays, "", layout).append_to(frames, fields);
+  return std::move(frames.front());
 }
 
 }  // namespace deepwell::datasets

@@ -16,7 +16,8 @@ const Words& symbols() {
       "Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu "
       "Hf Ta W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn "
       "Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf Es Fm Md No Lr "
-      "Rf Db Sg Bh Hs Mt Ds Rg Cn Nh Fl Mc Lv Ts Og");
+      "Rf Db Sg Bh Hs Mt Ds Rg Cn Nh Fl Mc Lv Ts Og",
+      kBlanks, EmptyParts::drop);
   return symbols;
 }
 
@@ -31,7 +32,7 @@ std::string_view element_symbol(std::int64_t atomic_number) {
 
 std::string_view usual_spelling(std::string_view name) {
   for (const std::string_view symbol : symbols()) {
-    if (same_word(name, symbol)) return symbol;
+    if (lowercase(name) == lowercase(symbol)) return symbol;
   }
   return name;
 }

@@ -11,7 +11,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Words words_before_comment(std::string_view line) { return split(line.substr(0, line.find('#'))); }
+Words words_before_comment(std::string_view line) {
+  return split(line.substr(0, line.find('#')), kBlanks, EmptyParts::drop);
+}
 
 /// [line, column], as numpy.savetxt writes it.
 NumericArray parse_table(std::string_view text) {

@@ -80,11 +80,12 @@ datasets::Words lookup(std::string_view dictionary, std::string_view key, std::s
   const auto end = dictionary.find_first_of(ends, begin);
   if (end == std::string_view::npos) throw Error("the header gives no {}", key);
   // Python 2 wrote an L after long integers.
-  return datasets::split(dictionary.substr(begin, end - begin).substr(key.size()), " '\":(,L");
+  return split(dictionary.substr(begin, end - begin).substr(key.size()), " '\":(,L",
+               EmptyParts::drop);
 }
 
-Header parse_header(std::string_view dictionary) {
-  const std::string descr = fmt::to_string(fmt::join(lookup(dictionary, "descr", ",}"), ""));
+/// From a code such as "<f8".
+Header parse_dtype(std::string_view descr) {
   const auto* type = std::ranges::find_if(kNumberTypes, [&](const NumberType& known) {
     return descr.find_first_of("<>|=") == 0 &&
            descr.substr(1) == fmt::format("{}{}", known.kind, known.size);
@@ -92,15 +93,27 @@ Header parse_header(std::string_view dictionary) {
   if (type == kNumberTypes.end()) {
     throw Error("the dtype {} is neither a float nor an integer", excerpt(descr));
   }
+  return {.type = *type, .order = descr[0] == '>' ? std::endian::big : std::endian::little};
+}
 
+/// "<f8" for "float64". A code stays as it is.
+std::string dtype_code(std::string_view name) {
+  if (name == "bool") return "|b1";
+  for (const std::string_view kind : {"float", "int", "uint"}) {
+    if (!name.starts_with(kind)) continue;
+    return fmt::format("<{}{}", kind[0], to_number<int>(name.substr(kind.size())).value_or(0) / 8);
+  }
+  return std::string(name);
+}
+
+Header parse_header(std::string_view dictionary) {
+  Header header = parse_dtype(fmt::to_string(fmt::join(lookup(dictionary, "descr", ",}"), "")));
   const auto fortran_order = lookup(dictionary, "fortran_order", ",}");
   if (fortran_order.size() != 1 || (fortran_order[0] != "True" && fortran_order[0] != "False")) {
     throw Error("fortran_order is neither True nor False");
   }
 
-  Header header{.type = *type,
-                .order = descr[0] == '>' ? std::endian::big : std::endian::little,
-                .fortran_order = fortran_order[0] == "True"};
+  header.fortran_order = fortran_order[0] == "True";
   for (const auto extent : lookup(dictionary, "shape", ")")) {
     header.shape.push_back(datasets::parse_count(extent));
   }
@@ -131,10 +144,7 @@ std::int64_t fortran_position(std::int64_t index, const std::vector<std::int64_t
   return position;
 }
 
-}  // namespace
-
-NumericArray parse_npy(std::string_view bytes) {
-  const Header header = take_header(bytes);
+NumericArray decode_array(const Header& header, std::string_view bytes) {
   auto needed = static_cast<double>(header.type.size);  // A double, which cannot wrap around.
   for (const auto extent : header.shape) needed *= static_cast<double>(extent);
   if (needed != static_cast<double>(bytes.size())) {
@@ -148,6 +158,19 @@ NumericArray parse_npy(std::string_view bytes) {
     array.values[index] = header.type.decode(&bytes[position * header.type.size], header.order);
   }
   return array;
+}
+
+}  // namespace
+
+NumericArray parse_npy(std::string_view bytes) {
+  const Header header = take_header(bytes);
+  return decode_array(header, bytes);
+}
+
+NumericArray parse_numbers(std::string_view dtype, std::string_view bytes) {
+  Header header = parse_dtype(dtype_code(dtype));
+  header.shape = {std::ssize(bytes) / header.type.size};
+  return decode_array(header, bytes);
 }
 
 }  // namespace deepwell

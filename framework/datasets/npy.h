@@ -10,4 +10,7 @@ namespace deepwell {
 /// byte order and either axis order.
 NumericArray parse_npy(std::string_view bytes);
 
+/// The same without the header, as a list. `dtype` is NumPy's: "float32" or "<f4".
+NumericArray parse_numbers(std::string_view dtype, std::string_view bytes);
+
 }  // namespace deepwell

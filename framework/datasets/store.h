@@ -9,27 +9,32 @@
 
 namespace deepwell::datasets {
 
+/// Arrays that have names.
+class NamedArrays {
+ public:
+  virtual ~NamedArrays() = default;
+
+  /// As the user would write it.
+  virtual std::string path() const = 0;
+  virtual bool contains(const std::string& name) const = 0;
+  virtual NumericArray numbers(const std::string& name) const = 0;
+};
+
 /// A folder or an HDF5 group. DeePMD-kit lays out its data alike in both.
-class Store {
+class Store : public NamedArrays {
  public:
   struct Entry {
     std::string name;
     bool is_store = false;  // Otherwise a file or a dataset.
   };
 
-  virtual ~Store() = default;
-
-  /// As the user would write it.
-  virtual std::string path() const = 0;
   /// The same by whichever links the store was reached.
   virtual std::string identity() const = 0;
 
   /// In no particular order.
   virtual std::vector<Entry> entries() const = 0;
-  virtual bool contains(const std::string& name) const = 0;
 
   virtual std::unique_ptr<Store> open(const std::string& name) const = 0;
-  virtual NumericArray numbers(const std::string& name) const = 0;
   virtual std::vector<std::string> words(const std::string& name) const = 0;
 };
 

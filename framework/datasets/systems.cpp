@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "deepwell/base/error.h"
 #include "deepwell/base/function_ref.h"
 #include "deepwell/datasets/deepmd.h"
+#include "deepwell/datasets/lmdb.h"
 #include "deepwell/datasets/text.h"
 #include "deepwell/datasets/xyz.h"
 
@@ -18,6 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 using datasets::Store;
+
+constexpr const char* kLmdbFile = "data.mdb";
 
 /// Visits `root` and the stores below it, in the order of their paths. One that several links lead
 /// to is visited once, which also ends loops.
@@ -41,6 +45,9 @@ std::vector<System> read_deepmd_systems(std::unique_ptr<Store> root,
   std::vector<System> systems;
   walk(std::move(root), [&](const Store& store) {
     if (is_deepmd_system(store)) systems.push_back(read_deepmd_system(store, fields));
+    if (!store.contains(kLmdbFile)) return;
+    std::ranges::move(datasets::read_lmdb(Path(store.path()) / kLmdbFile, store.path(), fields),
+                      std::back_inserter(systems));
   });
   return systems;
 }
@@ -54,9 +61,8 @@ std::vector<System> read_xyz_systems(const Path& root, std::span<const Field> fi
   walk(datasets::open_folder(root), [&](const Store& folder) {
     for (const auto& entry : folder.entries()) {
       const Path file = Path(folder.path()) / entry.name;
-      const std::string suffix = file.extension().string();
-      if (!entry.is_store &&
-          (datasets::same_word(suffix, ".xyz") || datasets::same_word(suffix, ".extxyz"))) {
+      const std::string suffix = lowercase(file.extension().string());
+      if (!entry.is_store && (suffix == ".xyz" || suffix == ".extxyz")) {
         systems.push_back(read_xyz(file.string(), fields));
       }
     }
@@ -93,11 +99,14 @@ std::vector<System> read_systems(const std::string& location, std::span<const Fi
     if (systems.empty()) systems = read_xyz_systems(path, fields);
   } else if (is_hdf5(path) || !group.empty()) {
     systems = read_deepmd_systems(datasets::open_hdf5(path, group), fields);
+  } else if (datasets::is_lmdb(path)) {
+    systems = datasets::read_lmdb(path, path, fields);
   } else {
     systems.push_back(read_xyz(path, fields));
   }
   if (systems.empty()) {
-    throw Error("{}: there is no system here: no type.raw and no XYZ file at any depth", location);
+    throw Error("{}: there is no system here: no type.raw, data.mdb or XYZ file at any depth",
+                location);
   }
   return systems;
 }

@@ -9,9 +9,9 @@
 namespace deepwell {
 
 /// Reads every system at or below `location`: a deepmd/npy or deepmd/raw folder (mixed-type too),
-/// a folder that holds such folders at any depth, an HDF5 file (`file.hdf5` or `file.hdf5#/group`)
-/// or an extended XYZ file. Systems come sorted by path. Of the labels and extra inputs, only
-/// `fields` are read. Throws if there is no system.
+/// an LMDB, a folder that holds such folders at any depth, an HDF5 file (`file.hdf5` or
+/// `file.hdf5#/group`) or an extended XYZ file. Systems come sorted by path. Of the labels and
+/// extra inputs, only `fields` are read. Throws if there is no system.
 std::vector<System> read_systems(const std::string& location, std::span<const Field> fields);
 
 /// The elements that the systems name, in order of first appearance. Empty if none names any.

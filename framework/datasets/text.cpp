@@ -7,7 +7,6 @@
 #include <limits>
 
 #include "deepwell/base/error.h"
-#include "deepwell/base/text.h"
 
 namespace deepwell::datasets {
 
@@ -27,21 +26,6 @@ std::optional<std::string_view> Lines::next_filled() {
     if (line->find_first_not_of(kBlanks) != std::string_view::npos) return line;
   }
   return std::nullopt;
-}
-
-Words split(std::string_view text, std::string_view separators) {
-  Words words;
-  for (auto begin = text.find_first_not_of(separators); begin != std::string_view::npos;) {
-    const auto end = text.find_first_of(separators, begin);
-    words.push_back(text.substr(begin, end - begin));
-    begin = text.find_first_not_of(separators, end);
-  }
-  return words;
-}
-
-bool same_word(std::string_view left, std::string_view right) {
-  const auto lower = [](char c) { return c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c; };
-  return std::ranges::equal(left, right, {}, lower, lower);
 }
 
 std::string excerpt(std::string_view text) { return fmt::format("{:?}", text.substr(0, 60)); }

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "deepwell/base/text.h"
+
 namespace deepwell::datasets {
 
 using Words = std::vector<std::string_view>;
@@ -27,12 +29,6 @@ class Lines {
   std::string_view rest_;
   std::int64_t number_ = 0;
 };
-
-/// The pieces between separators, without the empty ones.
-Words split(std::string_view text, std::string_view separators = kBlanks);
-
-/// Compares ASCII letters without regard to case.
-bool same_word(std::string_view left, std::string_view right);
 
 /// The start of `text`, quoted and escaped for a message.
 std::string excerpt(std::string_view text);

@@ -17,7 +17,8 @@ namespace {
 constexpr std::int64_t kMaxColumns = 1'000'000;
 
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::any_of(choices, [&](auto choice) { return same_word(word, choice); });
+  return std::ranges::any_of(choices,
+                             [&](auto choice) { return lowercase(word) == lowercase(choice); });
 }
 
 bool parse_flag(std::string_view word) {
@@ -74,7 +75,8 @@ struct Columns {
 
 Columns read_columns(const XyzComment& comment) {
   const auto properties = comment.find("Properties");
-  const Words parts = split(properties ? properties->value : "species:S:1:pos:R:3", ": \t");
+  const Words parts =
+      split(properties ? properties->value : "species:S:1:pos:R:3", ": \t", EmptyParts::drop);
   if (parts.size() % 3 != 0) throw Error("Properties is not a list of name:type:count");
   Columns columns{.declared = properties.has_value()};
   for (std::size_t part = 0; part < parts.size(); part += 3) {
@@ -131,7 +133,7 @@ class XyzReader {
 
  private:
   void read_frame(std::string_view count_line, Frame& frame) {
-    const Words count = split(count_line);
+    const Words count = split(count_line, kBlanks, EmptyParts::drop);
     if (count.size() != 1 || count[0].find_first_not_of("0123456789") != std::string_view::npos) {
       throw Error("an XYZ frame starts with its number of atoms, not with {}", excerpt(count_line));
     }
@@ -169,7 +171,7 @@ class XyzReader {
     while (frame.size() < atoms) {
       const auto line = lines_.next_filled();
       if (!line) throw Error("the file is cut off after {} of {} atoms", frame.size(), atoms);
-      const Words words = split(*line);
+      const Words words = split(*line, kBlanks, EmptyParts::drop);
       if (columns.declared ? std::ssize(words) != columns.width()
                            : std::ssize(words) < columns.width()) {
         throw Error("atom {} of {} has {} columns, not {}: {}", frame.size(), atoms, words.size(),

@@ -63,7 +63,7 @@ XyzComment::XyzComment(std::string_view line) {
 std::optional<XyzComment::Pair> XyzComment::find(std::string_view key) const {
   std::optional<Pair> found;
   for (const Pair& pair : pairs_) {
-    if (!same_word(pair.key, key)) continue;
+    if (lowercase(pair.key) != lowercase(key)) continue;
     if (found && found->value != pair.value)
       throw Error("{} and {} disagree", found->key, pair.key);
     found = pair;

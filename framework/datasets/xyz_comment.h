@@ -15,7 +15,7 @@ class XyzComment {
     std::string_view key, value;  // Without their quotes.
 
     /// The entries of a list or a nested list, row by row.
-    Words items() const { return split(value, " \t,[]{}"); }
+    Words items() const { return split(value, " \t,[]{}", EmptyParts::drop); }
   };
 
   /// The object refers to `line`.

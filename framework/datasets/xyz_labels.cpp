@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "deepwell/base/error.h"
+#include "deepwell/datasets/fields.h"
 
 namespace deepwell::datasets {
 namespace {
@@ -15,15 +16,27 @@ constexpr double kRounding = 1e-4;        // eV or eV/Å
 constexpr double kStressRounding = 1e-5;  // eV/Å³
 constexpr double kStressFraction = 1e-3;  // Of the largest component.
 
-constexpr std::array<std::string_view, 2> kPrefixes = {"REF_", "DFT_"};
+constexpr std::array<std::string_view, 2> kPrefixes = {"ref_", "dft_"};
 
 struct Synonym {
-  std::string_view field_name, key;
+  std::string_view field_name, key;  // In lower case.
 };
-constexpr std::array<Synonym, 4> kSynonyms = {{{"energy", "TotEnergy"},
-                                               {"energy", "total_energy"},
-                                               {"force", "forces"},
-                                               {"virial", "virials"}}};
+constexpr auto kSynonyms = std::to_array<Synonym>({{"energy", "totenergy"},
+                                                   {"energy", "total_energy"},
+                                                   {"force", "forces"},
+                                                   {"virial", "virials"},
+                                                   {"dipole", "dipole_moment"},
+                                                   {"atom_dipole", "dipoles"},
+                                                   {"atom_dipole", "atomic_dipoles"},
+                                                   {"polarizability", "pol"},
+                                                   {"atom_polarizability", "polarizabilities"},
+                                                   {"spin", "spins"},
+                                                   {"spin", "magmoms"},
+                                                   {"force_mag", "force_mags"},
+                                                   {"force_mag", "forces_mag"},
+                                                   {"force_mag", "magnetic_forces"},
+                                                   {"charge", "total_charge"},
+                                                   {"spin", "total_spin"}});
 
 bool agree(const Reading& left, const Reading& right, double tolerance) {
   return std::ranges::equal(left.values, right.values,
@@ -50,6 +63,23 @@ std::optional<Reading> read_plain(const XyzComment& comment, std::string_view na
   return label;
 }
 
+std::optional<Reading> read_matrix(const XyzComment& comment, std::string_view name) {
+  std::optional<Reading> label;
+  for (const auto& pair : comment.pairs()) {
+    if (spells(pair.key, name)) merge(label, read_tensor(pair));
+  }
+  return label;
+}
+
+std::optional<Reading> join_charge_and_spin(const XyzComment& comment) {
+  auto charge = read_plain(comment, "charge", 1);
+  const auto spin = read_plain(comment, "spin", 1);
+  if (charge.has_value() != spin.has_value())
+    throw Error("charge_spin needs both keys, charge and spin, but only one is given");
+  if (charge) charge->values.push_back(spin->values[0]);
+  return charge;
+}
+
 Reading virial_of_stress(Reading stress, double volume) {
   if (volume == 0) throw Error("{} needs a Lattice that has a volume", stress.key);
   for (double& value : stress.values) value *= -volume;
@@ -57,10 +87,7 @@ Reading virial_of_stress(Reading stress, double volume) {
 }
 
 std::optional<Reading> read_virial(const XyzComment& comment, double volume) {
-  std::optional<Reading> virial;
-  for (const auto& pair : comment.pairs()) {
-    if (spells(pair.key, "virial")) merge(virial, read_tensor(pair));
-  }
+  std::optional<Reading> virial = read_matrix(comment, "virial");
   for (const auto& pair : comment.pairs()) {
     if (!spells(pair.key, "stress")) continue;
     const Reading implied = virial_of_stress(read_tensor(pair), volume);
@@ -90,11 +117,14 @@ Reading read_numbers(std::string_view key, std::span<const std::string_view> wor
 }
 
 bool spells(std::string_view key, std::string_view field_name) {
+  const std::string name = short_name(lowercase(field_name));
+  std::string word = lowercase(key);
+  if (word == name) return true;  // The name of a property may itself have a prefix.
   for (const std::string_view prefix : kPrefixes) {
-    if (same_word(key.substr(0, prefix.size()), prefix)) key.remove_prefix(prefix.size());
+    if (word.starts_with(prefix)) word.erase(0, prefix.size());
   }
-  return same_word(key, field_name) || std::ranges::any_of(kSynonyms, [&](const Synonym& synonym) {
-           return synonym.field_name == field_name && same_word(key, synonym.key);
+  return short_name(word) == name || std::ranges::any_of(kSynonyms, [&](const Synonym& synonym) {
+           return synonym.field_name == name && synonym.key == word;
          });
 }
 
@@ -108,7 +138,10 @@ void merge(std::optional<Reading>& first, Reading next) {
 
 std::optional<Reading> read_label(const XyzComment& comment, const Field& field, const Cell& cell) {
   if (field.name == "virial") return read_virial(comment, cell.volume());
+  if (field.name == "polarizability" && field.width == 9) return read_matrix(comment, field.name);
   auto label = read_plain(comment, field.name, field.width);
+  if (!label && field.name == "charge_spin" && field.width == 2)
+    return join_charge_and_spin(comment);
   if (!label && field.name == "energy") return read_plain(comment, "free_energy", field.width);
   return label;
 }
