@@ -83,7 +83,8 @@ class Set {
     if (!store_.contains(name)) throw Error("{}: {} is missing", store_.path(), name);
     auto [shape, values] = store_.numbers(name);
     if (values.empty()) throw Error("{}: {} is empty", store_.path(), name);
-    const bool is_partial = std::ssize(values) == frame_count_.value_or(0) * selected * field.width;
+    const bool is_partial =
+        selected > 0 && std::ssize(values) == frame_count_.value_or(0) * selected * field.width;
     const std::int64_t atoms = is_partial ? selected : layout_.slots();
     const std::int64_t width = field.width * (field.per_atom ? atoms : 1);
     const std::int64_t frames = frame_count_.value_or(std::ssize(values) / width);

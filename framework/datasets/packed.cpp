@@ -1,7 +1,6 @@
 #include "deepwell/datasets/packed.h"
 
 #include <fmt/ranges.h>
-#include <msgpack.h>
 
 #include <optional>
 #include <span>

@@ -1,14 +1,13 @@
 #pragma once
 
+#include <msgpack.h>
+
 #include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "deepwell/datasets/numeric_array.h"
-
-struct msgpack_object;
-struct msgpack_unpacked;
 
 namespace deepwell::datasets {
 

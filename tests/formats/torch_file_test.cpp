@@ -56,8 +56,8 @@ TEST_CASE("a checkpoint reads with or without its outer dict, and its optimizer 
   const std::string state = state_dict(
       text("rcut") + real(6.5), text("model.Default.w") + tensor("Double", "0", 0, {6}, {1}));
   const std::string optimizer = dict(text("moment") + tensor("Double", "absent", 0, {6}, {1}));
-  for (const std::string& value :
-       {state, dict(text("model") + state + text("optimizer") + optimizer)}) {
+  const std::string wrapped = dict(text("model") + state + text("optimizer") + optimizer);
+  for (const std::string& value : {state, wrapped}) {
     const auto model = read(value);
     CHECK(model.model_params == Json{{"rcut", 6.5}});
     CHECK(model.arrays.size() == 1);

@@ -102,7 +102,7 @@ void write_dp(const Path& path, const Tree& tree) {
                                                        : DType::float64;
     Array array = variable.is_string() ? tree.array(variable) : from_lists(variable, plain);
     if (is_half(array.dtype())) array = array.converted(DType::float32);
-    const std::string name = fmt::format("/variable_{:04}", count++);
+    std::string name = fmt::format("/variable_{:04}", count++);
     const HighFive::DataSpace space = array.dims().rank() == 0
                                           ? HighFive::DataSpace::Scalar()
                                           : HighFive::DataSpace(std::vector<std::size_t>(

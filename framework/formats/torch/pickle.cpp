@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <map>
+#include <ranges>
 #include <utility>
 
 #include "deepwell/base/error.h"
@@ -35,9 +36,8 @@ constexpr std::array<std::string_view, 11> kWrappers = {
     "torch.jit._pickle.build_tensorlist",
     "torch.jit._pickle.restore_type_tag"};
 
-const Value& expect(const Value& value, Kind kind, std::string_view name) {
+void expect(const Value& value, Kind kind, std::string_view name) {
   if (value.kind != kind) throw Error("the pickle has something else where {} belongs", name);
-  return value;
 }
 
 /// The stack machine that a pickle is a program for.
@@ -231,9 +231,9 @@ class Machine {
     const bool is_negative = !bytes.empty() && static_cast<signed char>(bytes.back()) < 0;
     std::uint64_t bits = is_negative ? ~std::uint64_t{0} : 0;
     double real = is_negative ? -1 : 0;
-    for (auto byte = bytes.rbegin(); byte != bytes.rend(); ++byte) {
-      bits = bits << 8 | static_cast<unsigned char>(*byte);
-      real = real * 256 + static_cast<unsigned char>(*byte);
+    for (const unsigned char byte : std::views::reverse(bytes)) {
+      bits = bits << 8 | byte;
+      real = real * 256 + byte;
     }
     if (bytes.size() > 8) return push({.kind = Kind::real, .real = real});
     return push_integer(static_cast<std::int64_t>(bits));
@@ -252,7 +252,8 @@ class Machine {
   }
 
   bool push_object(std::vector<Value*> call) {
-    const std::string name = expect(*call[0], Kind::global, "a class").class_name();
+    expect(*call[0], Kind::global, "a class");
+    const std::string name = call[0]->class_name();
     const std::vector<Value*>& arguments = call[1]->as_list();
     if (std::ranges::count(kDicts, name) > 0) return push({.kind = Kind::dict});
     if (std::ranges::count(kWrappers, name) > 0 && !arguments.empty()) {
@@ -332,17 +333,25 @@ const Value& Value::operator[](std::size_t index) const {
   return *items[index];
 }
 
-const Value& Value::arguments() const { return *expect(*this, Kind::object, "an object").items[1]; }
+const Value& Value::arguments() const {
+  expect(*this, Kind::object, "an object");
+  return *items[1];
+}
 
 const std::vector<Value*>& Value::as_list() const {
-  return expect(*this, Kind::list, "a list").items;
+  expect(*this, Kind::list, "a list");
+  return items;
 }
 
 std::int64_t Value::as_integer() const {
-  return expect(*this, Kind::integer, "an integer").integer;
+  expect(*this, Kind::integer, "an integer");
+  return integer;
 }
 
-std::string_view Value::as_text() const { return expect(*this, Kind::text, "a string").text; }
+std::string_view Value::as_text() const {
+  expect(*this, Kind::text, "a string");
+  return text;
+}
 
 Pickle::Pickle(std::string bytes)
     : bytes_(std::move(bytes)), root_(Machine(bytes_, values_).run()) {}
