@@ -28,11 +28,21 @@ void train(const TrainArguments& arguments, Exchange& exchange, Console& console
 struct FreezeArguments {
   std::string checkpoint = ".";
   std::string output = "frozen_model";
+  std::string head;
 };
+/// Also convert-backend, which takes any model file for a checkpoint.
 void freeze(const FreezeArguments& arguments);
+
+struct ShowArguments {
+  std::string model, head;
+  /// Empty means all.
+  std::vector<std::string> attributes;
+};
+void show(const ShowArguments& arguments);
 
 struct TestArguments {
   std::string model = "frozen_model";
+  std::string head;
   std::string system = ".";
   std::string datafile, train_data, valid_data;
   std::string detail_file;

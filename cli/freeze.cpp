@@ -8,15 +8,11 @@ namespace deepwell::cli {
 void freeze(const FreezeArguments& arguments) {
   Path output = arguments.output;
   if (!output.has_extension()) output += ".dw";
-  if (const Path suffix = output.extension();
-      suffix == ".dp" || suffix == ".yaml" || suffix == ".yml") {
-    throw Error("{}: writing DeePMD-kit's formats is not implemented; use .dw", output.string());
-  }
   const Path checkpoint = find_model(arguments.checkpoint);
   if (std::filesystem::weakly_canonical(checkpoint) == std::filesystem::weakly_canonical(output)) {
     throw Error("{} would replace the checkpoint that it is made from", output.string());
   }
-  save_model(output, *load_model(checkpoint));
+  export_model(output, *load_model(checkpoint, arguments.head));
   log_info("saved the model of {} to {}", checkpoint.string(), output.string());
 }
 

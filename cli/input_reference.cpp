@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "deepwell/cli/commands.h"
+#include "deepwell/potential/atomic/standard.h"
 #include "deepwell/train/input.h"
 
 namespace deepwell::cli {
@@ -47,7 +48,8 @@ std::string key_list(std::string_view title, std::string_view meaning,
 
 std::string input_reference() {
   TrainingInput input;
-  input.model.descriptor = Choice<DescriptorSettings>("se_e2_a");
+  dynamic_cast<StandardSettings&>(*input.model.atomic).descriptor =
+      Choice<DescriptorSettings>("se_e2_a");
   const Options::Reference reference =
       Options::describe([&](Options& options) { input.declare(options); });
   return std::string(kIntroduction) + tables(reference.entries) +

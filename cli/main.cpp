@@ -13,6 +13,7 @@
 #include "deepwell/cli/commands.h"
 #include "deepwell/cli/console.h"
 #include "deepwell/distributed/mpi_job.h"
+#include "deepwell/formats/model_file.h"
 
 namespace deepwell::cli {
 namespace {
@@ -20,6 +21,7 @@ namespace {
 struct Arguments {
   TrainArguments train;
   FreezeArguments freeze;
+  ShowArguments show;
   TestArguments test;
   NeighborStatArguments neighbor_stat;
   Console::Settings log;
@@ -33,6 +35,12 @@ void refuse(CLI::App& command, const std::string& names, int values = 1) {
     throw CLI::ValidationError(names, "not implemented");
   };
   command.add_option(names, fail)->expected(values)->group("");
+}
+
+constexpr const char* kModelHelp = "A model or checkpoint: .dw, .dp, .yaml, .pt or .pth";
+
+void add_head(CLI::App& command, std::string& head) {
+  command.add_option("--head,--model-branch", head, "Which head of a multi-task model");
 }
 
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help,
@@ -78,13 +86,40 @@ void declare_train(CLI::App& command, TrainArguments& train, std::string& mpi_lo
 void declare_freeze(CLI::App& command, FreezeArguments& freeze) {
   command.add_option("-c,--checkpoint,--checkpoint-folder", freeze.checkpoint,
                      "A checkpoint, or the folder of a run");
-  command.add_option("-o,--output", freeze.output, "The model file. Without a suffix it gets .dw");
-  refuse(command, "--head,--model-branch");
+  command.add_option(
+      "-o,--output", freeze.output,
+      "The model file. Without a suffix it gets .dw; .dp and .yaml are DeePMD-kit's");
+  add_head(command, freeze.head);
   refuse(command, "--hessian", 0);
 }
 
+void declare_convert(CLI::App& command, FreezeArguments& convert) {
+  command.add_option("INPUT", convert.checkpoint, kModelHelp)->required()->default_str("");
+  command.add_option("OUTPUT", convert.output, "The file to write: .dw, .dp or .yaml")
+      ->required()
+      ->default_str("")
+      ->check([](const std::string& name) {
+        const std::string suffix = lowercase(Path(name).extension().string());
+        if (suffix == ".dw" || is_deepmd_name(name)) return std::string();
+        return fmt::format(
+            "must end in .dw, .dp or .yaml. DeePMD-kit makes its other formats from those: dp "
+            "convert-backend model.dp {}",
+            name);
+      });
+  add_head(command, convert.head);
+  command.add_flag("--atomic-virial")->group("");  // Every model here gives them.
+}
+
+void declare_show(CLI::App& command, ShowArguments& show) {
+  command.add_option("INPUT", show.model, kModelHelp)->required();
+  command.add_option("ATTRIBUTES", show.attributes, "What to print; by default all")
+      ->default_str("")
+      ->check(CLI::IsMember({"model-branch", "type-map", "descriptor", "fitting-net", "size"}));
+  add_head(command, show.head);
+}
+
 void declare_test(CLI::App& command, TestArguments& test) {
-  command.add_option("-m,--model", test.model, "A model or checkpoint: .dw, .dp or .yaml");
+  command.add_option("-m,--model", test.model, kModelHelp);
   CLI::App& data = *command.add_option_group("data", "What to test on");
   data.add_option("-s,--system", test.system, "A folder, HDF5 file or extended XYZ file");
   data.add_option("-f,--datafile", test.datafile, "A file that lists such paths, one to a line");
@@ -98,7 +133,7 @@ void declare_test(CLI::App& command, TestArguments& test) {
   command.add_option("-d,--detail-file", test.detail_file,
                      "Write labels and predictions to files with this prefix");
   command.add_flag("-a,--atomic", test.atomic, "Also compare atomic energies");
-  refuse(command, "--head,--model-branch");
+  add_head(command, test.head);
 }
 
 void declare_neighbor_stat(CLI::App& command, NeighborStatArguments& stat) {
@@ -123,6 +158,11 @@ void declare(CLI::App& app, Arguments& arguments) {
                 arguments.mpi_log);
   declare_freeze(add_command(app, "freeze", "Turn a checkpoint into a model file", arguments),
                  arguments.freeze);
+  declare_convert(add_command(app, "convert-backend", "Write a model in another format", arguments),
+                  arguments.freeze);
+  declare_show(
+      add_command(app, "show", "Print a model's types, heads, architecture and size", arguments),
+      arguments.show);
   declare_test(add_command(app, "test", "Measure a model's errors on labelled data", arguments),
                arguments.test);
   declare_neighbor_stat(
@@ -155,7 +195,8 @@ void dispatch(const std::string& command, const Arguments& arguments, Exchange& 
               Console& console) {
   if (command == "train") return train(arguments.train, exchange, console);
   if (exchange.rank() > 0) return;  // The other commands are the work of one process.
-  if (command == "freeze") freeze(arguments.freeze);
+  if (command == "freeze" || command == "convert-backend") freeze(arguments.freeze);
+  if (command == "show") show(arguments.show);
   if (command == "test") test(arguments.test);
   if (command == "neighbor-stat") neighbor_stat(arguments.neighbor_stat);
   if (command == "doc-train-input") std::cout << input_reference();

@@ -165,7 +165,7 @@ std::vector<System> read_test_data(const TestArguments& arguments, std::span<con
 }  // namespace
 
 void test(const TestArguments& arguments) {
-  const std::unique_ptr<Model> model = load_model(find_model(arguments.model));
+  const std::unique_ptr<Model> model = load_model(find_model(arguments.model), arguments.head);
   std::vector<Field> fields = model->input_fields();
   fields.insert(fields.end(), {energy_label(), force_label(), force_weights(), virial_label()});
   if (arguments.atomic) fields.push_back(atom_energy_label());

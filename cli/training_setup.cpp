@@ -8,6 +8,7 @@
 #include "deepwell/datasets/systems.h"
 #include "deepwell/formats/checkpoints.h"
 #include "deepwell/formats/config_file.h"
+#include "deepwell/formats/deepmd/layers.h"
 #include "deepwell/formats/model_file.h"
 #include "deepwell/train/calibration.h"
 
@@ -18,10 +19,22 @@ namespace {
 bool may_differ(std::string_view key) {
   for (const std::string_view free :
        {"seed", "trainable", "precision", "rcond", "set_davg_zero", "preset_out_bias",
-        "truncate_neighbors", "data_stat_nbatch", "data_stat_protect"}) {
+        "truncate_neighbors", "data_stat_nbatch", "data_stat_protect", "trainable_ln",
+        "update_residual", "update_residual_init", "fix_stat_std"}) {
     if (key == free) return true;
   }
   return false;
+}
+
+bool is_list_of_objects(const Json& value) {
+  return value.is_array() && std::ranges::all_of(value, &Json::is_object);
+}
+
+/// Whether a sel is automatic, or is the saved one's total where types share their slots.
+bool stands_for(const Json& sel, const Json& saved) {
+  if (sel.is_string()) return true;
+  const bool shared = sel.is_number() || saved.size() == 1;
+  return shared && !sel.is_boolean() && deepmd::slot_count(sel) == deepmd::slot_count(saved);
 }
 
 /// Fills in what the input leaves to the data from the saved model, and throws where the two
@@ -34,7 +47,13 @@ void reconcile(Json& wanted, const Json& saved, const std::string& path) {
     if (may_differ(key) || value == theirs || (key == "type_map" && theirs.empty())) continue;
     if (value.is_object() && theirs.is_object()) {
       reconcile(value, theirs, fmt::format("{}.{}", path, key));
-    } else if ((key == "sel" && value.is_string()) || (key == "type_map" && value.empty())) {
+    } else if (is_list_of_objects(value) && is_list_of_objects(theirs) &&
+               value.size() == theirs.size()) {
+      for (std::size_t index = 0; index < value.size(); ++index) {
+        reconcile(value[index], theirs[index], fmt::format("{}.{}.{}", path, key, index));
+      }
+    } else if ((key.ends_with("sel") && stands_for(value, theirs)) ||
+               (key == "type_map" && value.empty())) {
       value = theirs;
     } else {
       throw Error(
@@ -48,19 +67,17 @@ Json written(ModelSettings settings) {
   return Options::write([&](Options& options) { settings.declare(options); });
 }
 
-std::unique_ptr<Model> continue_model(const ModelSettings& wanted, const Record& saved) {
-  ModelSettings saved_settings;
-  Options::read(saved.config, [&](Options& options) { saved_settings.declare(options); });
+std::unique_ptr<Model> continue_model(const ModelSettings& wanted, Model& saved) {
   Json config = written(wanted);
-  reconcile(config, written(saved_settings), "model");
-  return deserialize<ModelSettings>({config, saved.state});
+  reconcile(config, written(saved.settings()), "model");
+  return deserialize<ModelSettings>({config, state_of(saved)});
 }
 
 TrainingData read_data(const TrainingInput& input, const Path& input_path) {
   std::vector<Field> fields = EnergyLoss(input.loss).labels();
   if (!input.loss.energy.is_used()) fields.push_back(energy_label());  // For the offsets.
   fields.push_back(copies_field());
-  for (const Field& field : input.model.fitting_net.input_fields()) fields.push_back(field);
+  for (const Field& field : input.model.input_fields()) fields.push_back(field);
 
   const auto read = [&](const DataSettings& settings) {
     std::vector<System> systems = read_all(settings.locations(), fields, input_path);
@@ -72,43 +89,55 @@ TrainingData read_data(const TrainingInput& input, const Path& input_path) {
           run.validation_data ? read(run.validation_data->data) : std::vector<System>()};
 }
 
-NeighborStatistics count_neighbors(const ModelSettings& settings, const TrainingData& data) {
+/// By cutoff. It also finds unusable frames now, and not hours into the run.
+using NeighborCounts = std::map<double, NeighborStatistics>;
+
+NeighborCounts count_neighbors(const ModelSettings& settings, const TrainingData& data) {
   const int types = std::max({count_types(data.training, settings.type_map),
                               count_types(data.validation, settings.type_map),
-                              static_cast<int>(settings.descriptor->type_count())});
-  NeighborStatistics statistics =
-      neighbor_statistics(data.training, types, settings.descriptor->cutoff());
-  neighbor_statistics(data.validation, types,
-                      settings.descriptor->cutoff());  // Finds unusable frames.
-  log_info("training data with minimal neighbor distance: {:f}", statistics.min_distance);
-  log_info("training data with maximum neighbor size: {} (cutoff radius: {:f})",
-           format_counts(statistics.max_by_type), settings.descriptor->cutoff());
-  return statistics;
+                              static_cast<int>(settings.type_count())});
+  NeighborCounts counts;
+  for (const Reach* reach : settings.atomic->reaches()) {
+    if (counts.contains(reach->rcut)) continue;
+    const NeighborStatistics& statistics = counts[reach->rcut] =
+        neighbor_statistics(data.training, types, reach->rcut);
+    if (counts.size() == 1) {
+      neighbor_statistics(data.validation, types, reach->rcut);
+      log_info("training data with minimal neighbor distance: {:f}", statistics.min_distance);
+    }
+    log_info("training data with maximum neighbor size: {} (cutoff radius: {:f})",
+             format_counts(reach->needed(statistics)), reach->rcut);
+  }
+  return counts;
 }
 
-void check_capacity(const Model& model, const NeighborStatistics& statistics) {
-  const std::vector<std::int64_t> capacity = model.neighbor_rule().capacity;
-  const auto suffices = [](std::int64_t slots, std::int64_t needed) {
-    return slots == 0 || slots >= needed;
+void check_capacity(const Reach& reach, const NeighborStatistics& statistics) {
+  const NeighborRule rule = reach.rule();
+  const Integers slots =
+      rule.capacity_by_type.empty() ? Integers{rule.capacity} : rule.capacity_by_type;
+  const auto suffices = [](std::int64_t given, std::int64_t needed) {
+    return given == 0 || given >= needed;
   };
-  if (model.settings().truncate_neighbors ||
-      std::ranges::equal(capacity, statistics.max_by_type, suffices))
+  if (!reach.must_hold_all() || std::ranges::equal(slots, reach.needed(statistics), suffices))
     return;
   throw Error(
-      "sel is {}, but the training data needs {}. Raise it, set it to \"auto\", or set "
+      "sel is {}, but the training data needs {} within {} Å. Raise it, set it to \"auto\", or set "
       "model.truncate_neighbors to drop the farthest neighbours",
-      format_counts(capacity), format_counts(statistics.max_by_type));
+      format_counts(slots), format_counts(reach.needed(statistics)), reach.rcut);
 }
 
 std::unique_ptr<Model> new_model(const TrainingInput& input, const TrainingData& data,
                                  bool skip_neighbor_stat) {
-  std::optional<NeighborStatistics> statistics;
-  if (!skip_neighbor_stat || input.model.descriptor->type_count() == 0) {
-    statistics = count_neighbors(input.model, data);
-    input.model.descriptor->resolve_sel(*statistics);
+  const std::vector<Reach*> reaches = input.model.atomic->reaches();
+  NeighborCounts counts;
+  if (!skip_neighbor_stat || std::ranges::any_of(reaches, &Reach::is_automatic)) {
+    counts = count_neighbors(input.model, data);
+    for (Reach* reach : reaches) reach->resolve(counts.at(reach->rcut));
   }
   std::unique_ptr<Model> model = input.model.build();
-  if (statistics) check_capacity(*model, *statistics);
+  if (!counts.empty() && !input.model.truncate_neighbors) {
+    for (const Reach* reach : reaches) check_capacity(*reach, counts.at(reach->rcut));
+  }
   calibrate(*model, data.training);
   return model;
 }
@@ -124,13 +153,14 @@ TrainingSetup::TrainingSetup(const TrainArguments& arguments) {
     source = find_model(named);
     saved = read_model_file(source);
     saved_training = std::move(saved->training);
-    if (arguments.use_pretrain_script && json.is_object()) json["model"] = saved->model.config;
+    if (arguments.use_pretrain_script && json.is_object())
+      json["model"] = written(saved->model->settings());
   } else if (arguments.use_pretrain_script) {
     throw Error("--use-pretrain-script needs --init-model or --restart");
   }
   input = parse_input(json, arguments.input);
   if (saved) {
-    model = within(source.string(), [&] { return continue_model(input.model, saved->model); });
+    model = within(source.string(), [&] { return continue_model(input.model, *saved->model); });
     input.model = model->settings();
   }
 
@@ -143,7 +173,7 @@ TrainingSetup::TrainingSetup(const TrainArguments& arguments) {
     model = new_model(input, data, arguments.skip_neighbor_stat);
     overflow = model->overflow_when_new();
   } else if (!arguments.skip_neighbor_stat) {
-    count_neighbors(input.model, data);  // Finds unusable frames now, and not hours into the run.
+    count_neighbors(input.model, data);
   }
 }
 

@@ -12,7 +12,8 @@
 
 int main() try {
   using namespace deepwell;
-  Mlp network({.neuron = {32, 32}, .precision = "float32", .seed = 1}, {.inputs = 1, .outputs = 1});
+  Initializer initializer({.precision = "float32", .seed = 1});
+  Mlp network({.neuron = {32, 32}}, {.inputs = 1, .outputs = 1}, initializer);
 
   const Tensor x = input("x", DType::float32, {Extent::symbol("points"), 1});
   const Tensor y = network(x);

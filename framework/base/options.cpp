@@ -183,6 +183,25 @@ void Options::section(std::string_view key, Declare declare) {
   written_[main_spelling(key)] = std::move(written);
 }
 
+std::size_t Options::list_length(std::string_view key) const {
+  if (!has(key)) return 0;
+  if (!find(key)->is_array()) fail(key, fmt::format("must be a list, not {}", excerpt(*find(key))));
+  return find(key)->size();
+}
+
+void Options::sections(std::string_view key, std::size_t count,
+                       FunctionRef<void(std::size_t, Options&)> declare) {
+  know(key);
+  Json list = Json::array();
+  for (std::size_t index = 0; index < count; ++index) {
+    Options inner(is_reading() ? &find(key)->at(index) : nullptr, list.emplace_back(),
+                  fmt::format("{}.{}", path_of(key), index), reference_);
+    inner.describing_ = describing_;
+    inner.run([&](Options& options) { declare(index, options); });
+  }
+  written_[main_spelling(key)] = std::move(list);
+}
+
 void Options::check(bool holds, std::string_view key, std::string_view problem) {
   if (!holds && first_problem_.empty())
     first_problem_ = fmt::format("{} {}", path_of(key), problem);

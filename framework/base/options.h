@@ -75,6 +75,14 @@ class Options {
     know(key);
   }
 
+  /// A list of nested objects.
+  template <class Settings>
+  void sections(std::string_view key, std::vector<Settings>& list) {
+    if (is_reading()) list = std::vector<Settings>(list_length(key));
+    sections(key, list.size(),
+             [&](std::size_t index, Options& inner) { list[index].declare(inner); });
+  }
+
   /// Reports `problem` unless `holds`. Unknown keys are reported first, since a misspelt key
   /// usually is the cause.
   void check(bool holds, std::string_view key, std::string_view problem);
@@ -96,6 +104,9 @@ class Options {
   Options(const Json* given, Json& written, std::string path, Reference& reference);
 
   void run(Declare declare);
+  std::size_t list_length(std::string_view key) const;
+  void sections(std::string_view key, std::size_t count,
+                FunctionRef<void(std::size_t, Options&)> declare);
   void know(std::string_view key);
   void require(std::string_view key);
   bool is_describing() const { return describing_; }

@@ -3,7 +3,15 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 deepwell_layer(formats
   SOURCES checkpoints.cpp config_file.cpp dw_file.cpp learning_curve.cpp model_file.cpp
           nested_lists.cpp yaml_writer.cpp
-          deepmd/dp_file.cpp deepmd/import.cpp deepmd/torch_file.cpp deepmd/tree.cpp
+          deepmd/convert.cpp deepmd/dp_file.cpp deepmd/kinds.cpp deepmd/layers.cpp deepmd/part.cpp
+          deepmd/torch_file.cpp deepmd/tree.cpp
+
+          deepmd/kinds/fittings.cpp
+
+          deepmd/kinds/models.cpp
+
+          deepmd/kinds/typed.cpp
+
           torch/archive.cpp torch/elements.cpp torch/numpy.cpp torch/pickle.cpp torch/saved_file.cpp
   USES train
   PRIVATE HighFive::HighFive libzip::zip yaml-cpp::yaml-cpp)

@@ -7,17 +7,27 @@
 namespace deepwell {
 
 struct ModelFile {
-  Record model;
+  std::unique_ptr<Model> model;
   /// The trainer's state, if the file is a checkpoint.
   State training;
 };
 
-/// Reads Deepwell's .dw, or DeePMD-kit's .dp or .yaml. The content decides, not the suffix.
-ModelFile read_model_file(const Path& path);
+/// Reads Deepwell's .dw, or DeePMD-kit's .dp, .yaml, .pt or .pth. The content decides, not the
+/// suffix. `head` chooses among those of a multi-task model.
+ModelFile read_model_file(const Path& path, const std::string& head = "");
 
-std::unique_ptr<Model> load_model(const Path& path);
+std::unique_ptr<Model> load_model(const Path& path, const std::string& head = "");
+
+/// The heads of a multi-task model. Empty for any other.
+std::vector<std::string> model_heads(const Path& path);
 
 /// Writes a .dw file. Throws, and writes nothing, if a number is not finite.
 void save_model(const Path& path, Model& model, const State& training = {});
+
+/// Whether the suffix is that of DeePMD-kit's .dp or .yaml.
+bool is_deepmd_name(const Path& path);
+
+/// Writes one of those if the suffix says so, and otherwise a .dw file.
+void export_model(const Path& path, Model& model);
 
 }  // namespace deepwell

@@ -5,6 +5,16 @@
 #include "deepwell/graph/layout.h"
 
 namespace deepwell {
+namespace {
+
+TensorType infer_scatter(const Node& node) {
+  const auto& [scalar, shape] = node.operands[0].type();
+  if (scalar.dtype == DType::boolean) throw Error("bool is not a number; cast it first");
+  check_index(node.operands[1], shape[0]);
+  return {scalar, shape.with(0, node.get<Shape>("count")[0])};
+}
+
+}  // namespace
 
 constexpr Primitive op::gather{
     .name = "gather",
@@ -24,19 +34,20 @@ Tensor gather(const Tensor& rows, const Tensor& index) {
   return apply(op::gather, {rows, as_index(index)});
 }
 
-constexpr Primitive op::scatter_add{
-    .name = "scatter_add",
-    .infer = [](const Node& node) -> TensorType {
-      const auto& [scalar, shape] = node.operands[0].type();
-      if (scalar.dtype == DType::boolean) throw Error("bool is not a number; cast it first");
-      check_index(node.operands[1], shape[0]);
-      return {scalar, shape.with(0, node.get<Shape>("count")[0])};
-    },
-    .pullback = [](const Tensor& y, const Tensor& gradient,
-                   int) { return deepwell::gather(gradient, y->operands[1]); }};
+constexpr Primitive op::scatter_add{.name = "scatter_add",
+                                    .infer = infer_scatter,
+                                    .pullback = [](const Tensor& y, const Tensor& gradient, int) {
+                                      return deepwell::gather(gradient, y->operands[1]);
+                                    }};
 
 Tensor scatter_add(const Tensor& rows, const Tensor& index, const Extent& count) {
   return apply(op::scatter_add, {rows, as_index(index)}, {{"count", Shape{count}}});
+}
+
+constexpr Primitive op::segment_max{"segment_max", infer_scatter};
+
+Tensor segment_max(const Tensor& rows, const Tensor& index, const Extent& count) {
+  return apply(op::segment_max, {rows, as_index(index)}, {{"count", Shape{count}}});
 }
 
 Tensor repeat_rows(const Tensor& rows, const Extent& times) {

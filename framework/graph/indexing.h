@@ -8,7 +8,7 @@
 namespace deepwell {
 
 namespace op {
-extern const Primitive gather, scatter_add;
+extern const Primitive gather, scatter_add, segment_max;
 }
 
 /// result[e] = rows[index[e]]
@@ -16,6 +16,10 @@ Tensor gather(const Tensor& rows, const Tensor& index);
 
 /// result[s] = the sum of rows[e] where index[e] = s, for s below `count`.
 Tensor scatter_add(const Tensor& rows, const Tensor& index, const Extent& count);
+
+/// result[s] = the maximum of rows[e] where index[e] = s, and over no rows the lowest value of the
+/// type. It has no derivative: it serves to shift a softmax.
+Tensor segment_max(const Tensor& rows, const Tensor& index, const Extent& count);
 
 /// Each row `times` times in succession.
 Tensor repeat_rows(const Tensor& rows, const Extent& times);

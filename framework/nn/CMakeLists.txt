@@ -1,3 +1,3 @@
 deepwell_layer(nn
-  SOURCES activation.cpp mlp.cpp module.cpp serialization.cpp
+  SOURCES activation.cpp initializer.cpp mlp.cpp module.cpp normalization.cpp serialization.cpp
   USES graph)

@@ -3,8 +3,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "deepwell/base/error.h"
 #include "deepwell/base/text.h"
 #include "deepwell/graph/elementwise.h"
+#include "deepwell/graph/scalar_function.h"
 
 namespace deepwell {
 namespace {
@@ -16,28 +18,49 @@ Activation silut(double threshold) {
   const double gate = 1 / (1 + std::exp(-threshold));
   const double value = threshold * gate;
   const double slope = gate + value * (1 - gate);
-  return [=](const Tensor& x) {
-    return select(x < threshold, silu(x), tanh(slope * (x - threshold)) + value);
+  return [=](const Tensor& rows) {
+    return map_elements(rows, [&](const Tensor& x) {
+      const Tensor below = x < threshold;
+      const Tensor angle = select(below, 0.5 * x, slope * (x - threshold));
+      const Tensor level = tanh(angle);  // One serves both branches.
+      return select(below, angle + angle * level, level + value);
+    });
   };
 }
 
 }  // namespace
 
-Tensor sigmoid(const Tensor& x) {
-  const Tensor small = exp(-abs(x));  // It cannot overflow.
-  return select(x < 0, small, 1) / (1 + small);
+Tensor smooth_step_down(const Tensor& rows, double start, double end) {
+  return map_elements(rows, [&](const Tensor& x) {
+    const Tensor u = clamp((x - start) * (1 / (end - start)), 0, 1);
+    return 1 + u * square(u) * (u * (15 - 6 * u) - 10);
+  });
 }
 
-Tensor softplus(const Tensor& x) {
-  // Both forms are exact. Each is used on the side where its exponential cannot overflow.
-  const Tensor negative = x < 0;
-  return select(negative, 0, x) + log(1 + exp(select(negative, x, -x)));
+// By tanh, these cannot overflow.
+Tensor sigmoid(const Tensor& rows) {
+  return map_elements(rows, [](const Tensor& x) { return 0.5 + 0.5 * tanh(0.5 * x); });
 }
 
-Tensor silu(const Tensor& x) { return x * sigmoid(x); }
+Tensor silu(const Tensor& rows) {
+  return map_elements(rows, [](const Tensor& x) {
+    const Tensor half = 0.5 * x;
+    return half + half * tanh(half);
+  });
+}
 
-Tensor gelu(const Tensor& x) {
-  return 0.5 * x * (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * square(x))));
+Tensor softplus(const Tensor& rows) {
+  return map_elements(rows, [](const Tensor& x) {
+    // Both forms are exact. Each is used on the side where its exponential cannot overflow.
+    const Tensor negative = x < 0;
+    return select(negative, 0, x) + log(1 + exp(select(negative, x, -x)));
+  });
+}
+
+Tensor gelu(const Tensor& rows) {
+  return map_elements(rows, [](const Tensor& x) {
+    return 0.5 * x * (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * square(x))));
+  });
 }
 
 Activation find_activation(std::string_view name) {
@@ -55,6 +78,14 @@ Activation find_activation(std::string_view name) {
   if (words.size() > 2 || (words[0] != "silut" && words[0] != "custom_silu")) return {};
   const std::optional<double> threshold = words.size() == 1 ? 3.0 : to_number<double>(words[1]);
   return threshold && std::isfinite(*threshold) ? silut(*threshold) : Activation();
+}
+
+void declare_activation(Options& options, std::string& name) {
+  options("activation_function", name,
+          "tanh, relu, relu6, softplus, sigmoid, silu, silut, silut:THRESHOLD, gelu, gelu_tf, "
+          "linear or none.");
+  options.check(find_activation(name) != nullptr, "activation_function",
+                fmt::format("'{}' is not a known function", name));
 }
 
 }  // namespace deepwell

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "deepwell/base/options.h"
-#include "deepwell/base/random.h"
+#include <optional>
+
 #include "deepwell/nn/activation.h"
-#include "deepwell/nn/module.h"
+#include "deepwell/nn/initializer.h"
 
 namespace deepwell {
 
@@ -20,10 +20,13 @@ class Dense final : public Module {
     /// Whether x is added, which needs as many outputs as inputs, or twice as many.
     bool residual = false;
     bool timestep = false;
+    bool bias = true;
+    /// Of the initial weights. By default 1 / inputs, which keeps the scale of what is given.
+    std::optional<double> variance;
   };
 
   /// Without an activation the layer is linear.
-  Dense(const Layout& layout, Activation activation, DType dtype, Rng& rng);
+  Dense(const Layout& layout, Activation activation, Initializer& initializer);
 
   /// x is [row, inputs], and sets the precision unless it is weak. Row e goes through layer
   /// member[e] of the family.
@@ -34,36 +37,41 @@ class Dense final : public Module {
  private:
   Layout layout_;
   Activation activation_;
-  Parameter weight_;                   // [member, inputs, outputs]
-  Parameter bias_;                     // [member, outputs]
-  std::optional<Parameter> timestep_;  // [member, outputs]
+  Parameter weight_;                          // [member, inputs, outputs]
+  std::optional<Parameter> bias_, timestep_;  // [member, outputs]
 };
+
+enum class Bias : std::uint8_t { with, without };
+
+/// A linear layer for the inside of a deep model. Its weights have variance 1 / (inputs + outputs),
+/// which the hyperparameters of the published models assume.
+Dense linear_layer(std::int64_t inputs, std::int64_t outputs, Initializer& initializer,
+                   Bias bias = Bias::with);
 
 struct MlpSettings {
   Integers neuron;
   bool resnet_dt = false;
   std::string activation_function = "tanh";
-  std::string precision = "default";
-  std::optional<std::int64_t> seed;
 
   void declare(Options& options);
-  /// What the network computes in.
-  DType dtype() const;
 };
+
+/// Declares a list of the widths of layers.
+void declare_widths(Options& options, std::string_view key, Integers& widths,
+                    std::string_view help);
 
 struct MlpShape {
   std::int64_t inputs;
   /// The width of a last, linear layer, if there is one.
   std::optional<std::int64_t> outputs;
   std::int64_t family = 1;
-  /// Sets networks apart that are given the same seed.
-  std::uint64_t stream = 0;
+  Bias bias = Bias::with;
 };
 
 /// A stack of Dense layers. A hidden layer is residual if it keeps or doubles the width.
 class Mlp final : public Module {
  public:
-  Mlp(const MlpSettings& settings, const MlpShape& shape);
+  Mlp(const MlpSettings& settings, const MlpShape& shape, Initializer& initializer);
 
   Tensor operator()(const Tensor& x, const Tensor& member = {}) const;
 

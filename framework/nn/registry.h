@@ -74,6 +74,9 @@ class Choice {
     if (!settings_) throw Error("no type has been chosen");
     return settings_.get();
   }
+  Settings& operator*() const { return *operator->(); }
+  /// The main spelling.
+  const std::string& type() const { return type_; }
   auto build() const { return (*this)->build(); }
 
  private:

@@ -7,6 +7,7 @@ namespace {
 
 struct RegisteredMlp final : ModuleSettings {
   MlpSettings network;
+  WeightSettings weights;
   std::int64_t inputs = 1;
   std::optional<std::int64_t> outputs;
 
@@ -14,10 +15,12 @@ struct RegisteredMlp final : ModuleSettings {
     options.required("inputs", inputs, "The width of the input.");
     options("outputs", outputs, "The width of a last, linear layer, if there is one.");
     network.declare(options);
+    weights.declare(options);
   }
 
   std::unique_ptr<Module> build() const override {
-    return std::make_unique<Mlp>(network, MlpShape{inputs, outputs});
+    Initializer initializer(weights);
+    return std::make_unique<Mlp>(network, MlpShape{inputs, outputs}, initializer);
   }
 };
 

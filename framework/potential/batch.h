@@ -1,44 +1,53 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 
 #include "deepwell/atoms/frame.h"
 #include "deepwell/base/function_ref.h"
 #include "deepwell/graph/ops.h"
+#include "deepwell/potential/neighbor_rule.h"
 
 namespace deepwell {
 
+/// An edge leads from a centre atom to one of its neighbours, and a bundle holds the edges of one
+/// centre to one type of neighbour, by length. This is the order of the bundles.
+enum class EdgeOrder : std::uint8_t {
+  /// By centre and then by neighbour type. The edges of an atom stand together.
+  by_centre,
+  /// By neighbour type and then by centre. The rows of a network that either chooses stand
+  /// together.
+  by_type,
+};
+
+/// A neighbour list that a model has asked for while it was traced.
+struct ListRequest {
+  NeighborRule rule;
+  EdgeOrder order = EdgeOrder::by_centre;
+  bool angles = false;
+  /// A list that has all edges of this one, if their places there are wanted.
+  std::optional<std::size_t> wider;
+};
+
+/// The name of one of a list's inputs or extents.
+std::string list_item(std::size_t list, std::string_view item);
+
 /// Any number of frames, as a model sees them while it is traced: ragged lists, with no padding.
-/// BatchBuilder makes the numbers for these inputs.
-///
-/// Atoms are ordered by type. An edge leads from a centre atom to one of its neighbours, and a
-/// bundle holds the edges of one centre to one type of neighbour. Bundles are ordered by that type
-/// and then by centre, and the edges of a bundle by length. So whether a network is chosen by
-/// centre type, by neighbour type or by both, its rows stand together.
+/// Atoms are ordered by type. A BatchBuilder makes the numbers for what the trace has asked for.
 struct Batch {
   Extent frames = Extent::symbol("frames");
   Extent atoms = Extent::symbol("atoms");
-  Extent bundles = Extent::symbol("bundles");
-  Extent edges = Extent::symbol("edges");
 
   Tensor atom_type = input("atom_type", DType::int32, {atoms});
   Tensor atom_frame = input("atom_frame", DType::int32, {atoms});
   /// Where the atom stands among the frames' atoms as they were given.
   Tensor atom_source = input("atom_source", DType::int32, {atoms});
+  /// The type of the atom that was given first.
+  Tensor frame_first_type = input("frame_first_type", DType::int32, {frames});
 
-  Tensor bundle_centre = input("bundle_centre", DType::int32, {bundles});
-  Tensor bundle_type = input("bundle_type", DType::int32, {bundles});
-  Tensor bundle_size = input("bundle_size", DType::int32, {bundles});
-
-  Tensor edge_bundle = input("edge_bundle", DType::int32, {edges});
-  Tensor edge_neighbor = input("edge_neighbor", DType::int32, {edges});
-  /// From centre to neighbour, Å. Forces and the virial come from the gradient by it.
-  Tensor edge_vector = input("edge_vector", DType::float64, {edges, 3});
-
-  /// A value for each bundle, given to each of its edges.
-  Tensor on_edges(const Tensor& per_bundle) const { return gather(per_bundle, edge_bundle); }
-  Tensor edge_centre() const { return on_edges(bundle_centre); }
-  Tensor bundle_centre_type() const { return gather(atom_type, bundle_centre); }
+  /// Copies of the batch share them.
+  std::shared_ptr<std::vector<ListRequest>> lists = std::make_shared<std::vector<ListRequest>>();
 
   /// The frames' values of a field: [atom, width] or [frame, width]. Zero where a frame lacks it.
   Tensor field(const Field& field) const;
@@ -57,6 +66,27 @@ struct Batch {
 
 /// The name of the input that Batch::has reads.
 std::string presence_input(const Field& field);
+
+/// Something that a model reads from each frame besides its geometry.
+struct ModelInput {
+  Field field;
+  /// For frames that lack it. Without one, they are refused.
+  std::optional<std::vector<double>> fallback;
+  /// If given, each column holds whole numbers from its first to its second bound.
+  std::vector<std::pair<std::int64_t, std::int64_t>> bounds;
+
+  /// [atom, width] or [frame, width]
+  Tensor operator()(const Batch& batch) const;
+  /// Throws unless the frame's values can be used.
+  void check(const Frame& frame) const;
+  bool is_in_bounds(const std::vector<double>& values) const;
+};
+
+/// The types of a model. `names` is empty if they are only numbered.
+struct Types {
+  std::int64_t count;
+  std::vector<std::string> names;
+};
 
 /// Adds up the values that tensors take on each batch of a sample of the training data. This is how
 /// a module gathers the statistics that it normalises its inputs with.

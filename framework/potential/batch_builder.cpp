@@ -3,35 +3,16 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <limits>
-#include <numeric>
 #include <utility>
 
 #include "deepwell/base/error.h"
 #include "deepwell/base/log.h"
 #include "deepwell/base/threads.h"
-#include "deepwell/potential/batch.h"
 
 namespace deepwell {
 namespace {
 
 constexpr std::int64_t kChunkAtoms = 16;
-
-/// Turns counts into the position at which each group starts. Returns the total.
-std::int64_t counts_to_starts(std::vector<std::int64_t>& counts) {
-  std::int64_t total = 0;
-  for (std::int64_t& count : counts) total += std::exchange(count, total);
-  if (total > std::numeric_limits<std::int32_t>::max()) {
-    throw Error("a batch holds at most 2^31 atoms or edges, not {}", total);
-  }
-  return total;
-}
-
-void count_by_type(const Frame& frame, const std::vector<Neighbor>& neighbors,
-                   std::vector<std::int64_t>& counts) {
-  std::ranges::fill(counts, 0);
-  for (const Neighbor& neighbor : neighbors) ++counts[frame.types[neighbor.atom]];
-}
 
 }  // namespace
 
@@ -48,46 +29,50 @@ std::vector<FrameList> in_batches(FrameList frames, std::int64_t atoms) {
   return batches;
 }
 
-BatchBuilder::BatchBuilder(NeighborRule rule, std::vector<std::string> type_names,
-                           std::vector<Field> fields, Overflow overflow)
-    : rule_(std::move(rule)),
-      type_names_(std::move(type_names)),
-      fields_(std::move(fields)),
-      overflow_(overflow) {
-  for (const Field& field : fields_) presence_inputs_.push_back(presence_input(field));
+BatchBuilder::BatchBuilder(const Batch& batch, Plan plan) : plan_(std::move(plan)) {
+  for (const ListRequest& request : *batch.lists) {
+    lists_.emplace_back(request, lists_.size(), plan_.types.count);
+    cutoff_ = std::max(cutoff_, request.rule.cutoff);
+  }
+  for (const NeighborRule& limit : plan_.limits) cutoff_ = std::max(cutoff_, limit.cutoff);
+  for (const Field& field : plan_.fields) presence_inputs_.push_back(presence_input(field));
 }
 
 Feeds& BatchBuilder::build(FrameList frames) {
   order_atoms(frames);
   if (searches_.size() < frames.size()) searches_.resize(frames.size());
   parallel_for(std::ssize(frames),
-               [&](std::int64_t frame) { searches_[frame].prepare(*frames[frame], rule_.cutoff); });
+               [&](std::int64_t frame) { searches_[frame].prepare(*frames[frame], cutoff_); });
 
-  const std::size_t chunk_count = (atoms_.size() + kChunkAtoms - 1) / kChunkAtoms;
-  if (chunks_.size() < chunk_count) chunks_.resize(chunk_count);
+  overflowing_.assign((atoms_.size() + kChunkAtoms - 1) / kChunkAtoms, std::nullopt);
+  for (ListBuilder& list : lists_) list.start(overflowing_.size());
   parallel_ranges(std::ssize(atoms_), kChunkAtoms, [&](std::int64_t begin, std::int64_t end) {
-    Chunk& chunk = chunks_[begin / kChunkAtoms];
-    chunk.bundles.clear();
-    chunk.edges.clear();
-    chunk.overflowing_atom.reset();
+    const std::size_t chunk = begin / kChunkAtoms;
     for (auto centre = static_cast<std::int32_t>(begin); centre < end; ++centre) {
-      find_edges(frames, centre, chunk);
+      Candidates& candidates = candidates_of(frames, centre);
+      if (!warned_ && !overflowing_[chunk] && exceeded_limit(candidates) != nullptr) {
+        overflowing_[chunk] = centre;
+      }
+      const std::int32_t* places = &place_[first_atom_[atoms_[centre].frame]];
+      for (ListBuilder& list : lists_) list.add(chunk, centre, candidates, places);
     }
   });
-  const std::span<Chunk> chunks(chunks_.data(), chunk_count);
-  for (const Chunk& chunk : chunks) {
-    if (chunk.overflowing_atom && !warned_) report_overflow(frames, *chunk.overflowing_atom);
+  for (const std::optional<std::int32_t> centre : overflowing_) {
+    if (centre && !warned_) report_overflow(frames, *centre);
   }
 
-  feed_edges(chunks);
-  for (std::size_t index = 0; index < fields_.size(); ++index) {
-    feed_field(frames, fields_[index], presence_inputs_[index]);
+  for (ListBuilder& list : lists_) list.feed(feeds_);
+  for (const ListBuilder& list : lists_) {
+    if (const auto wider = list.request().wider) list.feed_places(feeds_, lists_[*wider]);
+  }
+  for (std::size_t index = 0; index < plan_.fields.size(); ++index) {
+    feed_field(frames, plan_.fields[index], presence_inputs_[index]);
   }
   return feeds_;
 }
 
 void BatchBuilder::order_atoms(FrameList frames) {
-  next_.assign(rule_.capacity.size(), 0);
+  next_.assign(plan_.types.count, 0);
   for (const Frame* frame : frames) {
     if (frame->positions.size() != frame->types.size()) {
       throw Error("{}: {} types for {} positions", frame->origin, frame->size(),
@@ -105,6 +90,7 @@ void BatchBuilder::order_atoms(FrameList frames) {
   const auto atom_type = feeds_.reset<std::int32_t>("atom_type", {count});
   const auto atom_frame = feeds_.reset<std::int32_t>("atom_frame", {count});
   const auto atom_source = feeds_.reset<std::int32_t>("atom_source", {count});
+  const auto first_type = feeds_.reset<std::int32_t>("frame_first_type", {std::ssize(frames)});
   feeds_.extents["frames"] = std::ssize(frames);
   feeds_.extents["atoms"] = count;
 
@@ -115,6 +101,7 @@ void BatchBuilder::order_atoms(FrameList frames) {
   for (std::int32_t frame = 0; frame < std::ssize(frames); ++frame) {
     const std::vector<std::int32_t>& types = frames[frame]->types;
     first_atom_.push_back(source);
+    first_type[frame] = types.empty() ? 0 : types[0];
     for (std::int32_t index = 0; index < std::ssize(types); ++index, ++source) {
       const auto place = static_cast<std::int32_t>(next_[types[index]]++);
       atoms_[place] = {frame, index};
@@ -126,121 +113,43 @@ void BatchBuilder::order_atoms(FrameList frames) {
   }
 }
 
-void BatchBuilder::find_edges(FrameList frames, std::int32_t centre, Chunk& chunk) const {
-  thread_local std::vector<Neighbor> neighbors;
-  thread_local std::vector<std::uint64_t> keys;
+Candidates& BatchBuilder::candidates_of(FrameList frames, std::int32_t centre) const {
+  thread_local Candidates candidates;
   const Atom atom = atoms_[centre];
-  const Frame& frame = *frames[atom.frame];
-  neighbors.clear();
-  searches_[atom.frame].find(atom.index, neighbors);
-  if (truncate(frame, neighbors) && !chunk.overflowing_atom) chunk.overflowing_atom = centre;
-
-  // Sorting integers is several times faster: type, rounded distance and position, in 16, 16 and
-  // 32 bits. The order by distance only has to keep similar edges together.
-  const std::size_t first_pair = frame.types[atom.index] * rule_.capacity.size();
-  const double scale = 65535 / rule_.cutoff;
-  keys.clear();
-  for (std::uint64_t position = 0; position < neighbors.size(); ++position) {
-    const std::uint64_t type = frame.types[neighbors[position].atom];
-    if (!rule_.excluded.empty() && rule_.excluded[first_pair + type]) continue;
-    const std::uint64_t distance = static_cast<std::uint16_t>(neighbors[position].distance * scale);
-    keys.push_back(type << 48 | distance << 32 | position);
-  }
-  std::ranges::sort(keys);
-
-  std::int32_t open_type = -1;
-  for (const std::uint64_t key : keys) {
-    const auto type = static_cast<std::int32_t>(key >> 48);
-    if (std::exchange(open_type, type) != type) chunk.bundles.push_back({centre, type, 0});
-    ++chunk.bundles.back().size;
-    Neighbor& edge = chunk.edges.emplace_back(neighbors[static_cast<std::uint32_t>(key)]);
-    edge.atom = place_[first_atom_[atom.frame] + edge.atom];
-  }
+  candidates.find(searches_[atom.frame], atom.index, frames[atom.frame]->types, cutoff_);
+  return candidates;
 }
 
-/// Returns whether a neighbour was lost. A type of capacity 0 is left out on purpose, and not lost.
-bool BatchBuilder::truncate(const Frame& frame, std::vector<Neighbor>& neighbors) const {
-  thread_local std::vector<std::int64_t> counts;
-  const std::vector<std::int64_t>& capacity = rule_.capacity;
-  counts.resize(capacity.size());
-  count_by_type(frame, neighbors, counts);
-  if (std::ranges::equal(counts, capacity, std::less_equal())) return false;
-
-  std::ranges::stable_sort(neighbors, {}, &Neighbor::distance);
-  const std::int64_t total = std::reduce(capacity.begin(), capacity.end());
-  std::ranges::fill(counts, 0);
-  bool lost = false;
-  std::size_t kept = 0;
-  for (std::int64_t rank = 0; rank < std::ssize(neighbors); ++rank) {
-    const std::int32_t type = frame.types[neighbors[rank].atom];
-    if (rank < total && counts[type]++ < capacity[type]) {
-      neighbors[kept++] = neighbors[rank];
-    } else {
-      lost |= capacity[type] > 0;
-    }
+const NeighborRule* BatchBuilder::exceeded_limit(Candidates& candidates) const {
+  for (const NeighborRule& limit : plan_.limits) {
+    if (candidates.choose(limit, plan_.types.count)) return &limit;
   }
-  neighbors.resize(kept);
-  return lost;
+  return nullptr;
 }
 
 void BatchBuilder::report_overflow(FrameList frames, std::int32_t centre) {
+  Candidates& candidates = candidates_of(frames, centre);
+  const NeighborRule& limit = *exceeded_limit(candidates);
+  const bool by_type = !limit.capacity_by_type.empty();
+  Integers counts(by_type ? plan_.types.count : 1);
+  candidates.choose({.cutoff = limit.cutoff}, plan_.types.count);
+  candidates.for_each_chosen(
+      [&](const Neighbor&, std::int32_t type) { ++counts[by_type ? type : 0]; });
+
+  std::vector<std::string> names = plan_.types.names;
+  while (std::ssize(names) < plan_.types.count) names.push_back(std::to_string(names.size()));
   const Atom atom = atoms_[centre];
-  std::vector<Neighbor> neighbors;
-  searches_[atom.frame].find(atom.index, neighbors);
-  std::vector<std::int64_t> counts(rule_.capacity.size());
-  count_by_type(*frames[atom.frame], neighbors, counts);
-  const std::string fact =
-      fmt::format("{}: atom {} has {} neighbours of types [{}] within {} Å, but sel is {}",
-                  frames[atom.frame]->origin, atom.index, counts, fmt::join(type_names_, ", "),
-                  rule_.cutoff, rule_.capacity);
-  if (overflow_ == Overflow::fail) {
+  const std::string fact = fmt::format(
+      "{}: atom {} has {} within {} Å, but sel is {}", frames[atom.frame]->origin, atom.index,
+      by_type ? fmt::format("{} neighbours of types [{}]", counts, fmt::join(names, ", "))
+              : fmt::format("{} neighbours", counts[0]),
+      limit.cutoff,
+      by_type ? fmt::to_string(limit.capacity_by_type) : std::to_string(limit.capacity));
+  if (plan_.overflow == Overflow::fail) {
     throw Error("{}. Raise sel, set it to \"auto\", or set model.truncate_neighbors", fact);
   }
   log_warning("{}. The farthest are dropped, here and wherever else it happens.", fact);
   warned_ = true;
-}
-
-void BatchBuilder::feed_edges(std::span<Chunk> chunks) {
-  next_.assign(rule_.capacity.size(), 0);
-  next_edge_.assign(rule_.capacity.size(), 0);
-  for (const Chunk& chunk : chunks) {
-    for (const Bundle& bundle : chunk.bundles) {
-      ++next_[bundle.type];
-      next_edge_[bundle.type] += bundle.size;
-    }
-  }
-  const std::int64_t bundles = counts_to_starts(next_);
-  const std::int64_t edges = counts_to_starts(next_edge_);
-  for (Chunk& chunk : chunks) {
-    for (Bundle& bundle : chunk.bundles) {
-      bundle.number = static_cast<std::int32_t>(next_[bundle.type]++);
-      bundle.first_edge = next_edge_[bundle.type];
-      next_edge_[bundle.type] += bundle.size;
-    }
-  }
-
-  const auto bundle_centre = feeds_.reset<std::int32_t>("bundle_centre", {bundles});
-  const auto bundle_type = feeds_.reset<std::int32_t>("bundle_type", {bundles});
-  const auto bundle_size = feeds_.reset<std::int32_t>("bundle_size", {bundles});
-  const auto edge_bundle = feeds_.reset<std::int32_t>("edge_bundle", {edges});
-  const auto edge_neighbor = feeds_.reset<std::int32_t>("edge_neighbor", {edges});
-  const auto edge_vector = feeds_.reset<double>("edge_vector", {edges, 3});
-  feeds_.extents["bundles"] = bundles;
-  feeds_.extents["edges"] = edges;
-  parallel_for(std::ssize(chunks), [&](std::int64_t index) {
-    auto neighbor = chunks[index].edges.begin();
-    for (const Bundle& bundle : chunks[index].bundles) {
-      bundle_centre[bundle.number] = bundle.centre;
-      bundle_type[bundle.number] = bundle.type;
-      bundle_size[bundle.number] = bundle.size;
-      for (auto edge = bundle.first_edge; edge < bundle.first_edge + bundle.size;
-           ++edge, ++neighbor) {
-        edge_bundle[edge] = bundle.number;
-        edge_neighbor[edge] = neighbor->atom;
-        std::ranges::copy(neighbor->vector, &edge_vector[3 * edge]);
-      }
-    }
-  });
 }
 
 void BatchBuilder::feed_field(FrameList frames, const Field& field, const std::string& presence) {

@@ -9,22 +9,21 @@ namespace {
 /// Enough atoms to make the products efficient, and few enough for the last-level cache.
 constexpr std::int64_t kBatchAtoms = 384;
 
-TabulatingProgram compile(const Model& model, Tables tables) {
-  const Batch batch;
+TabulatingProgram compile(const Model& model, const Batch& batch, Tables tables) {
   const auto derive = [&](const Tensors& energies) -> Tensors {
     const Observables predicted(batch, energies[0]);
     return {predicted.energy, batch.in_given_order(predicted.atom_energy),
             batch.in_given_order(predicted.force), predicted.virial};
   };
-  return {{model.atom_energies(batch)}, derive, tables};
+  return {{model.atom_outputs(batch)}, derive, tables};
 }
 
 }  // namespace
 
 Evaluator::Evaluator(const Model& model, Tables tables)
     : model_(model),
-      builder_(model.batch_builder(Overflow::warn_once)),
-      program_(compile(model, tables)) {}
+      program_(compile(model, batch_, tables)),
+      builder_(model.batch_builder(batch_, Overflow::warn_once)) {}
 
 std::vector<Prediction> Evaluator::operator()(std::span<const Frame> frames) {
   std::vector<const Frame*> list;

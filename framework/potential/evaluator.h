@@ -30,8 +30,9 @@ class Evaluator {
   void evaluate(FrameList frames, std::vector<Prediction>& predictions);
 
   const Model& model_;
-  BatchBuilder builder_;
+  Batch batch_;
   TabulatingProgram program_;
+  BatchBuilder builder_;
   std::vector<Array> results_;
 };
 

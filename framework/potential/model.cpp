@@ -14,32 +14,26 @@ ModelSettings validated(ModelSettings settings) {
   return settings;
 }
 
-std::int64_t count_types(const ModelSettings& settings) {
-  const std::int64_t count =
-      settings.type_map.empty() ? settings.descriptor->type_count() : std::ssize(settings.type_map);
-  if (count < 1 || count > kMaxTypes) {
-    throw Error("a model has between 1 and {} types, not {}", kMaxTypes, count);
-  }
-  return count;
+Types types_of(const ModelSettings& settings) {
+  const std::int64_t count = settings.type_count();
+  if (count == 0) throw Error("the model needs a type_map");
+  if (count > kMaxTypes) throw Error("a model has at most {} types, not {}", kMaxTypes, count);
+  return {count, settings.type_map};
 }
 
 }  // namespace
 
 void ModelSettings::declare(Options& options) {
-  options("type", type, "How descriptor and fitting are combined.");
-  options.check_one_of("type", type, {"standard"});
   options("type_map", type_map,
           "The element of each type. If empty, the elements of the training data, in the order in "
           "which they appear.");
   options.check(std::set(type_map.begin(), type_map.end()).size() == type_map.size(), "type_map",
                 "names an element twice");
-  for (const char* key : {"use_srtab", "smin_alpha", "sw_rmin", "sw_rmax", "type_embedding",
-                          "modifier", "compress", "spin", "finetune_head", "lora", "model_dict"}) {
+  for (const char* key :
+       {"type_embedding", "modifier", "compress", "spin", "finetune_head", "lora", "model_dict"}) {
     options.refuse(key);
   }
-  options.refuse("bridging_method", R"("None")");
-  options.section("descriptor", descriptor);
-  options.section("fitting_net", fitting_net);
+  atomic.declare(options);
   options("pair_exclude_types", pair_exclude_types, "Pairs of types that are never neighbours.");
   options("atom_exclude_types", atom_exclude_types,
           "Types whose atoms have no energy of their own.");
@@ -57,31 +51,52 @@ void ModelSettings::declare(Options& options) {
           "The least deviation assumed for fparam and aparam.");
   options.check(data_stat_protect > 0, "data_stat_protect", "must be positive");
   options.ignore({"data_bias_nsample", "srtab_add_bias", "model_branch_alias", "info",
-                  "enable_tf32", "use_compile", "bridging_r_inner", "bridging_r_outer"});
+                  "enable_tf32", "use_compile"});
+}
+
+std::int64_t ModelSettings::type_count() const {
+  if (!type_map.empty()) return std::ssize(type_map);
+  for (const Reach* reach : atomic->reaches()) {
+    if (reach->slots == Reach::Slots::by_type && !reach->is_automatic()) {
+      return std::ssize(reach->rule().capacity_by_type);
+    }
+  }
+  return 0;
+}
+
+std::vector<Field> ModelSettings::input_fields() const {
+  std::vector<Field> fields;
+  for (const ModelInput& input : atomic->inputs()) {
+    if (std::ranges::count(fields, input.field.name, &Field::name) == 0)
+      fields.push_back(input.field);
+  }
+  return fields;
 }
 
 std::unique_ptr<Model> ModelSettings::build() const { return std::make_unique<Model>(*this); }
 
 Model::Model(ModelSettings settings)
     : settings_(validated(std::move(settings))),
-      type_count_(count_types(settings_)),
-      descriptor_(settings_.descriptor->build(type_count_)),
-      fitting_(settings_.fitting_net, type_count_, descriptor_->width()),
-      energy_offsets_(Parameter::buffer(Array(DType::float64, {type_count_}))),
+      types_(types_of(settings_)),
+      inputs_(settings_.atomic->inputs()),
       excluded_atoms_(
-          listed_types(settings_.atom_exclude_types, type_count_, "atom_exclude_types")),
-      excluded_pairs_(
-          listed_pairs(settings_.pair_exclude_types, type_count_, "pair_exclude_types")) {
-  if (!settings_.preset_energy.empty() && std::ssize(settings_.preset_energy) != type_count_) {
+          listed_types(settings_.atom_exclude_types, types_.count, "atom_exclude_types")),
+      atomic_(settings_.atomic->build(types_)),
+      rule_(widest_rule(settings_.atomic->reaches())),
+      offsets_(Parameter::buffer(
+          Array(DType::float64, {types_.count, (*atomic_)({Batch(), rule_}).extent(1).value()}))) {
+  rule_.excluded = listed_pairs(settings_.pair_exclude_types, types_.count, "pair_exclude_types");
+  if (!settings_.preset_energy.empty() && std::ssize(settings_.preset_energy) != types_.count) {
     throw Error("preset_out_bias has {} energies, but the model has {} types",
-                settings_.preset_energy.size(), type_count_);
+                settings_.preset_energy.size(), types_.count);
   }
 }
 
-Tensor Model::atom_energies(const Batch& batch) const {
-  const Tensor learned = cast(fitting_(batch, (*descriptor_)(batch)), DType::float64);
-  const Tensor energies = learned + gather(column(energy_offsets_.value()), batch.atom_type);
-  return reshape(zero_where_listed(energies, excluded_atoms_, batch.atom_type), {batch.atoms});
+Tensor Model::atom_outputs(const Neighborhood& neighbors) const {
+  const Tensor& atom_type = neighbors.batch.atom_type;
+  return zero_where_listed(
+      (*atomic_)(neighbors.narrowed(rule_)) + gather(offsets_.value(), atom_type), excluded_atoms_,
+      atom_type);
 }
 
 Tensor Model::included_atoms(const Batch& batch) const {
@@ -89,48 +104,48 @@ Tensor Model::included_atoms(const Batch& batch) const {
                            batch.atom_type);
 }
 
-NeighborRule Model::neighbor_rule() const {
-  NeighborRule rule = descriptor_->neighbor_rule();
-  rule.excluded = excluded_pairs_;
-  return rule;
-}
-
 void Model::check_inputs(const Frame& frame) const {
-  for (const ExtraInput& extra : fitting_.extra_inputs()) {
-    if (extra.is_required() && frame.find(extra.field().name) == nullptr) {
-      throw Error("{}: the model needs {}, which is missing", frame.origin, extra.field().name);
-    }
+  for (const ModelInput& input : inputs_) input.check(frame);
+}
+
+BatchBuilder Model::batch_builder(const Batch& batch, Overflow overflow,
+                                  const std::vector<Field>& labels) const {
+  BatchBuilder::Plan plan{.types = types_, .fields = input_fields(), .overflow = overflow};
+  plan.fields.insert(plan.fields.end(), labels.begin(), labels.end());
+  for (const Reach* reach : settings_.atomic->reaches()) {
+    if (reach->must_hold_all()) plan.limits.push_back(reach->rule());
   }
+  return {batch, plan};
 }
 
-BatchBuilder Model::batch_builder(Overflow overflow, const std::vector<Field>& labels) const {
-  std::vector<Field> fields = input_fields();
-  fields.insert(fields.end(), labels.begin(), labels.end());
-  std::vector<std::string> names = settings_.type_map;
-  while (std::ssize(names) < type_count_) names.push_back(std::to_string(names.size()));
-  return {neighbor_rule(), names, fields, overflow};
-}
-
-void Model::calibrate(const Batch& batch, Survey survey) {
-  descriptor_->calibrate(batch, survey);
-  fitting_.calibrate(batch, survey, settings_.data_stat_protect);
+void Model::calibrate(const Neighborhood& neighbors, Survey survey) {
+  atomic_->calibrate(neighbors.narrowed(rule_), survey, settings_.data_stat_protect);
 }
 
 void Model::visit(Visitor& visitor) {
-  visitor("descriptor", descriptor_);
-  visitor("fitting", fitting_);
-  visitor("energy_offsets", energy_offsets_);
+  atomic_->visit(visitor);
+  visitor("offsets", offsets_);
 }
 
 Observables::Observables(const Batch& batch, const Tensor& atom_energies)
-    : atom_energy(column(atom_energies)), energy(batch.per_frame(atom_energy)) {
-  // An edge vector is the neighbour's position minus the centre's, and a strain scales it.
-  const Tensor slope = grad(atom_energies, batch.edge_vector);
-  force = scatter_add(slope, batch.edge_centre(), batch.atoms) -
-          scatter_add(slope, batch.edge_neighbor, batch.atoms);
-  const Tensor edge_frame = batch.on_edges(gather(batch.atom_frame, batch.bundle_centre));
-  virial = -reshape(segment_outer(slope, batch.edge_vector, edge_frame, batch.frames),
-                    {batch.frames, 9});
+    : atom_energy(atom_energies),
+      energy(batch.per_frame(atom_energy)),
+      force(zeros({batch.atoms, 3}, DType::float64)),
+      virial(zeros({batch.frames, 9}, DType::float64)) {
+  std::vector<Edges> lists;
+  Tensors vectors;
+  for (std::size_t list = 0; list < batch.lists->size(); ++list) {
+    vectors.push_back(lists.emplace_back(batch, list).vector);
+  }
+  const Tensors slopes = grad(atom_energies, vectors);
+  for (const Edges& edges : lists) {
+    // An edge vector is the neighbour's position minus the centre's, and a strain scales it.
+    const Tensor& slope = slopes[edges.list];
+    force = force + (edges.per_centre(slope) - scatter_add(slope, edges.neighbor, batch.atoms));
+    const Tensor frame = edges.from_bundles(gather(batch.atom_frame, edges.bundle_centre));
+    virial = virial -
+             reshape(segment_outer(slope, edges.vector, frame, batch.frames), {batch.frames, 9});
+  }
 }
 
 }  // namespace deepwell

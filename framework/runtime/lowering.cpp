@@ -6,6 +6,7 @@
 
 #include "deepwell/graph/ops.h"
 #include "deepwell/graph/rewrite.h"
+#include "deepwell/graph/scalar_function.h"
 #include "deepwell/graph/tables.h"
 
 namespace deepwell {
@@ -62,7 +63,10 @@ Tensors lower(const Tensors& results) {
               {"compute halves in float32", nullptr, widen_halves}};
   rules.insert(rules.end(), simplifications().begin(), simplifications().end());
 
-  Tensors lowered = transform(rewrite(results, rules), [](const Tensor& tensor, Tensors operands) {
+  // Equal nodes are merged no more after this. A function and its derivatives would share their
+  // first steps, which would then have to be stored from one pass to the next.
+  Tensors lowered = spell_out(rewrite(results, rules));
+  lowered = transform(lowered, [](const Tensor& tensor, Tensors operands) {
     if (tensor->primitive->elementwise) return expand_operands(tensor, std::move(operands));
     return with_operands(tensor, std::move(operands));
   });

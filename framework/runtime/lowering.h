@@ -5,6 +5,7 @@
 namespace deepwell {
 
 /// Simplifies a graph and brings it into the form that back ends implement:
+/// - scalar functions are spelt out;
 /// - arithmetic on float16 and bfloat16 is done in float32;
 /// - operands of element-wise operations have the shape of the result, or, in operations with two
 ///   operands, one element;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "deepwell/graph/projections.h"
 #include "deepwell/graph/tables.h"
 
 namespace deepwell {
@@ -25,11 +26,11 @@ std::int64_t refined(std::int64_t pieces, double error) {
 
 TabulatingProgram::TabulatingProgram(const Tensors& values,
                                      FunctionRef<Tensors(const Tensors&)> derive, Tables tables)
-    : tables_(tables), plain_(derive(values)) {
+    : tables_(tables), plain_(derive(rewrite(values, early_projections()))) {
   if (tables == Tables::never) return;
   const Tabulated tabulated = tabulate(values, Extent::symbol(kPieces));
   if (!tabulated.error.defined()) return;
-  Tensors outputs = derive(tabulated.outputs);
+  Tensors outputs = derive(rewrite(tabulated.outputs, early_projections()));
   outputs.push_back(tabulated.error);
   tabulated_.emplace(outputs);
 }

@@ -77,9 +77,11 @@ Equations collect_equations(std::span<const System> systems, std::int64_t type_c
 std::vector<std::optional<double>> fixed_offsets(const Model& model) {
   const ModelSettings& settings = model.settings();
   std::vector<std::optional<double>> fixed(model.type_count());
-  for (const auto* given : {&settings.fitting_net.atom_ener, &settings.preset_energy}) {
-    for (std::size_t type = 0; type < given->size(); ++type) {
-      if ((*given)[type]) fixed[type] = (*given)[type];
+  const FittingSettings* head = settings.atomic->head();
+  for (const auto& given :
+       {head == nullptr ? fixed : head->fixed_offsets(), settings.preset_energy}) {
+    for (std::size_t type = 0; type < given.size(); ++type) {
+      if (given[type]) fixed[type] = given[type];
     }
   }
   for (const std::int64_t type : settings.atom_exclude_types) fixed[type] = 0;
@@ -110,7 +112,8 @@ std::vector<double> fit_energy_offsets(const Model& model, std::span<const Syste
 
   Eigen::JacobiSVD<Eigen::MatrixXd, Eigen::ComputeThinU | Eigen::ComputeThinV> decomposition(
       counts);
-  decomposition.setThreshold(model.settings().fitting_net.rcond.value_or(1e-12));
+  const FittingSettings* head = model.settings().atomic->head();
+  decomposition.setThreshold((head == nullptr ? std::nullopt : head->rcond).value_or(1e-12));
   const Eigen::VectorXd solution = decomposition.solve(energies);
   std::vector<double> offsets(types);
   for (std::int64_t type = 0; type < types; ++type)
@@ -122,10 +125,12 @@ void calibrate(Model& model, std::span<const System> systems) {
   const std::vector<const Frame*> sample =
       sample_frames(systems, model.settings().data_stat_nbatch);
   for (const Frame* frame : sample) model.check_inputs(*frame);
-  BatchBuilder builder = model.batch_builder(model.overflow_when_new());
-  model.calibrate(Batch(),
-                  [&](const Tensors& tensors) { return add_up(tensors, sample, builder); });
-  model.energy_offsets().assign(Array({model.type_count()}, fit_energy_offsets(model, systems)));
+  const Batch batch;
+  model.calibrate({batch, {}}, [&](const Tensors& tensors) {
+    BatchBuilder builder = model.batch_builder(batch, model.overflow_when_new());
+    return add_up(tensors, sample, builder);
+  });
+  model.offsets().assign(Array({model.type_count(), 1}, fit_energy_offsets(model, systems)));
 }
 
 }  // namespace deepwell

@@ -24,10 +24,9 @@ std::set<std::string> unused_by(const Tensor& loss, const std::vector<NamedVaria
 
 /// Its outputs are the gradients by `parameters`, and then the tally of the loss. `unused` gets the
 /// paths of those that the loss does not depend on.
-TabulatingProgram compile(const Model& model, const EnergyLoss& loss,
+TabulatingProgram compile(const Model& model, const Batch& batch, const EnergyLoss& loss,
                           const std::vector<NamedVariable>& parameters, Tables tables,
                           std::set<std::string>* unused = nullptr) {
-  const Batch batch;
   const auto derive = [&](const Tensors& energies) {
     const EnergyLoss::Traced traced =
         loss(batch, Observables(batch, energies[0]), model.included_atoms(batch));
@@ -36,7 +35,7 @@ TabulatingProgram compile(const Model& model, const EnergyLoss& loss,
     outputs.push_back(traced.tally);
     return outputs;
   };
-  return {{model.atom_energies(batch)}, derive, tables};
+  return {{model.atom_outputs(batch)}, derive, tables};
 }
 
 std::int64_t count_steps(const RunSettings& run, const Sampler& sampler, int ranks) {
@@ -56,9 +55,10 @@ Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& d
       exchange_(exchange),
       parameters_(trainable_variables(model)),
       loss_(input.loss),
-      builder_(model.batch_builder(overflow, loss_.labels())),
-      validation_builder_(model.batch_builder(Overflow::warn_once, loss_.labels())),
-      gradient_program_(compile(model, loss_, parameters_, input.training.tables, &unused_)),
+      gradient_program_(
+          compile(model, batch_, loss_, parameters_, input.training.tables, &unused_)),
+      builder_(model.batch_builder(batch_, overflow, loss_.labels())),
+      validation_builder_(model.batch_builder(batch_, Overflow::warn_once, loss_.labels())),
       sampler_(data.training, input.training.training_data, Rng(0)),
       total_steps_(count_steps(input.training, sampler_, exchange.size())),
       schedule_(input.learning_rate, total_steps_),
@@ -77,7 +77,7 @@ Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& d
   if (!data.validation.empty()) {
     validation_sampler_.emplace(data.validation, input.training.validation_data.value().data,
                                 Rng(0));
-    validation_program_.emplace(compile(model, loss_, {}, input.training.tables));
+    validation_program_.emplace(compile(model, batch_, loss_, {}, input.training.tables));
   }
   results_.push_back(tally_);
   if (const double factor = schedule_.worker_factor(exchange.size()); factor != 1) {

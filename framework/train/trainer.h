@@ -63,8 +63,9 @@ class Trainer {
   std::vector<NamedVariable> parameters_;
   EnergyLoss loss_;
   std::set<std::string> unused_;  // The parameters that the loss does not depend on.
-  BatchBuilder builder_, validation_builder_;
+  Batch batch_;
   TabulatingProgram gradient_program_;
+  BatchBuilder builder_, validation_builder_;
   std::optional<TabulatingProgram> validation_program_;
   Sampler sampler_;
   std::optional<Sampler> validation_sampler_;

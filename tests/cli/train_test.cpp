@@ -93,8 +93,8 @@ TEST_CASE_METHOD(
   CHECK((read("previous-run-1/model.ckpt.dw") == checkpoint));
   CHECK(has("previous-run-1/lcurve.out"));
 
-  const State before = read_model_file(*this / "previous-run-1/model.ckpt.dw").model.state;
-  for (const auto& [path, array] : read_model_file(*this / "model.ckpt.dw").model.state) {
+  const State before = state_of(*load_model(*this / "previous-run-1/model.ckpt.dw"));
+  for (const auto& [path, array] : state_of(*load_model(*this / "model.ckpt.dw"))) {
     INFO(path);
     CHECK(identical(array, before.at(path)) == (path.find("layers") == std::string::npos));
   }

@@ -60,9 +60,9 @@ void Workspace::write_input(const Path& name, std::string_view patch) const {
 }
 
 double model_difference(const Path& a, const Path& b) {
-  const State others = read_model_file(b).model.state;
+  const State others = state_of(*load_model(b));
   double largest = 0;
-  for (const auto& [path, array] : read_model_file(a).model.state) {
+  for (const auto& [path, array] : state_of(*load_model(a))) {
     largest = std::max(largest, max_difference(array, others.at(path)));
   }
   return largest;

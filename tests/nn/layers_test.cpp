@@ -46,9 +46,9 @@ TEST_CASE("activations have their values, and finite slopes far from zero") {
 }
 
 TEST_CASE("each row goes through its own member of a family of layers") {
-  Rng rng(1);
+  Initializer initializer({});
   Dense layer({.inputs = 1, .outputs = 2, .family = 2, .residual = true, .timestep = true},
-              find_activation("relu"), DType::float64, rng);
+              find_activation("relu"), initializer);
   copy_state({{"weight", Array({2, 1, 2}, std::vector{1, 2, 3, -4})},
               {"bias", Array({2, 2}, std::vector{0, 1, 0, 0})},
               {"timestep", Array({2, 2}, std::vector{1, 10, 100, 1000})}},
@@ -61,7 +61,8 @@ TEST_CASE("each row goes through its own member of a family of layers") {
 
 TEST_CASE("a seed fixes a network's weights") {
   const auto first_weight = [](std::optional<std::int64_t> seed) {
-    Mlp network({.neuron = {4}, .seed = seed}, {.inputs = 2});
+    Initializer initializer({.seed = seed});
+    Mlp network({.neuron = {4}}, {.inputs = 2}, initializer);
     return state_of(network).at("layers.0.weight");
   };
   CHECK(identical(first_weight(1), first_weight(1)));
@@ -71,11 +72,11 @@ TEST_CASE("a seed fixes a network's weights") {
 
 TEST_CASE(
     "settings made in C++ are checked like an input, and a weak input takes the weights' dtype") {
-  CHECK_THROWS(Mlp({.neuron = {4}, .activation_function = "tahn"}, {.inputs = 1}));
-  CHECK_THROWS(Mlp({.neuron = {4}, .precision = "single"}, {.inputs = 1}));
-  CHECK(
-      Mlp({.neuron = {4}, .precision = "float32"}, {.inputs = 1})(broadcast(0.5, {3, 1})).dtype() ==
-      DType::float32);
+  Initializer single({.precision = "float32"});
+  CHECK_THROWS(Mlp({.neuron = {4}, .activation_function = "tahn"}, {.inputs = 1}, single));
+  CHECK_THROWS(Initializer({.precision = "single"}));
+  CHECK(Mlp({.neuron = {4}}, {.inputs = 1}, single)(broadcast(0.5, {3, 1})).dtype() ==
+        DType::float32);
 }
 
 }  // namespace

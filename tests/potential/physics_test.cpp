@@ -122,7 +122,7 @@ TEST_CASE("lower precisions stay near float64, with energy offsets at full preci
   const auto [precision, tolerance] = GENERATE(
       table<std::string, double>({{"float32", 1e-5}, {"float16", 2e-2}, {"bfloat16", 2e-1}}));
   const std::unique_ptr<Model> exact = small_model();
-  exact->energy_offsets().as<double>()[0] = -350000.123456;
+  exact->offsets().as<double>()[0] = -350000.123456;
   const std::unique_ptr<Model> rounded = small_model(fmt::format(
       R"({{"descriptor": {{"precision": "{0}"}}, "fitting_net": {{"precision": "{0}"}}}})",
       precision));
@@ -138,7 +138,7 @@ TEST_CASE("lower precisions stay near float64, with energy offsets at full preci
 TEST_CASE("with atom_ener and no mean, a lone atom has exactly its offset") {
   const std::unique_ptr<Model> model =
       testing::small_settings(R"({"fitting_net": {"atom_ener": [-3, null]}})").build();
-  model->energy_offsets().as<double>()[0] = -3;
+  model->offsets().as<double>()[0] = -3;
   const Prediction apart = Evaluator(*model)(dimer(9));
   CHECK(apart.atom_energies[0] == -3);
   CHECK(apart.atom_energies[1] != 0);

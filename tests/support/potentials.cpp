@@ -23,13 +23,11 @@ ModelSettings small_settings(std::string_view patch) {
 std::unique_ptr<Model> small_model(std::string_view patch) {
   std::unique_ptr<Model> model = small_settings(patch).build();
   Rng rng(3);
-  const State state = state_of(*model);
-  model->energy_offsets().assign(random_array(rng, {2}, -10, 0));
-  for (std::int64_t type = 0; type < 2; ++type) {
-    state.at("descriptor.environment.mean").as<double>()[4 * type] = rng.uniform(0.01, 0.05);
-    std::ranges::fill(
-        state.at("descriptor.environment.deviation").as<double>().subspan(4 * type, 4),
-        rng.uniform(0.1, 0.2));
+  model->offsets().assign(random_array(rng, model->offsets().dims(), -10, 0));
+  for (const auto& [path, array] : state_of(*model)) {
+    if (path.ends_with("environment.mean"))
+      array.assign(random_array(rng, array.dims(), 0.01, 0.05));
+    if (path.ends_with("deviation")) array.assign(random_array(rng, array.dims(), 0.1, 0.2));
   }
   return model;
 }

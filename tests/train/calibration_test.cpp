@@ -51,11 +51,11 @@ TEST_CASE("statistics count empty slots, and have a floor and a default") {
   // One of four slots holds (2, 0, 0, ±2).
   const State state = state_of(*model);
   const double direction = std::sqrt(4.0 / 12);
-  CHECK(state.at("descriptor.environment.mean").to_vector() ==
-        std::vector{0.5, 0., 0., 0., 0., 0., 0., 0.});
+  CHECK(state.at("descriptor.environment.mean").to_vector() == std::vector{0.5, 0.});
   CHECK(max_difference(state.at("descriptor.environment.deviation").to_vector(),
-                       std::vector{std::sqrt(0.75), direction, direction, direction, 0.1, 0.1, 0.1,
-                                   0.1}) < 1e-14);
+                       std::vector{std::sqrt(0.75), 0.1}) < 1e-14);
+  CHECK(max_difference(state.at("descriptor.environment.direction_deviation").to_vector(),
+                       std::vector{direction, 0.1}) < 1e-14);
   CHECK(state.at("fitting.fparam.mean").to_vector() == std::vector{200., 7.});
   CHECK(max_difference(state.at("fitting.fparam.scale").to_vector(), std::vector{0.01, 100.}) <
         1e-12);

@@ -1,11 +1,21 @@
 #include "deepwell/potential/descriptor/descriptor.h"
 
-#include "deepwell/potential/descriptor/se_e2_a.h"
+#include <algorithm>
+
+#include "deepwell/potential/descriptor/typed.h"
 
 namespace deepwell {
 
+bool DescriptorSettings::mixes_types() {
+  return std::ranges::any_of(
+      reaches(), [](const Reach* reach) { return reach->slots != Reach::Slots::by_type; });
+}
+
 Registry<DescriptorSettings>& DescriptorSettings::registry() {
-  static auto registry = Registry<DescriptorSettings>().add<SeE2ASettings>("se_e2_a|se_a");
+  static auto registry = Registry<DescriptorSettings>()
+                             .add<SeE2ASettings>("se_e2_a|se_a")
+                             .add<SeE2RSettings>("se_e2_r|se_r")
+                             .add<SeE3Settings>("se_e3|se_t|se_at|se_a_3be");
   return registry;
 }
 

@@ -2,39 +2,43 @@
 
 #include <memory>
 
-#include "deepwell/atoms/neighbor_statistics.h"
 #include "deepwell/nn/module.h"
 #include "deepwell/nn/registry.h"
-#include "deepwell/potential/batch.h"
-#include "deepwell/potential/batch_builder.h"
+#include "deepwell/potential/edges.h"
 
 namespace deepwell {
 
-/// Describes each atom's surroundings by numbers that rotating, moving or renumbering the atoms
-/// does not change.
+struct Description {
+  /// [atom, width]: numbers that rotating, moving or renumbering the atoms does not change.
+  Tensor scalars;
+  /// [atom, 3, channel]: vectors that turn with the atoms. Undefined if the descriptor has none.
+  Tensor vectors;
+};
+
+/// Describes each atom's surroundings.
 class Descriptor : public Module {
  public:
-  /// [atom, width]
-  virtual Tensor operator()(const Batch& batch) const = 0;
-  virtual std::int64_t width() const = 0;
-  virtual NeighborRule neighbor_rule() const = 0;
+  /// The neighbours are those of widest_rule() for its settings, or of a wider cutoff.
+  virtual Description operator()(const Neighborhood& neighbors) const = 0;
 
   /// Sets the statistics of a new model.
-  virtual void calibrate(const Batch& batch, Survey survey) = 0;
+  virtual void calibrate(const Neighborhood& neighbors, Survey survey) = 0;
+
+  /// Whether renumbering the atoms can change the result, with the statistics that it has now.
+  virtual bool depends_on_atom_order() const { return false; }
 };
 
 struct DescriptorSettings {
   virtual ~DescriptorSettings() = default;
   virtual void declare(Options& options) = 0;
 
-  /// Å
-  virtual double cutoff() const = 0;
-  /// The number of types that `sel` implies, or 0 while it is "auto".
-  virtual std::int64_t type_count() const = 0;
-  /// Turns an automatic `sel` into numbers.
-  virtual void resolve_sel(const NeighborStatistics& statistics) = 0;
+  /// Its neighbour lists.
+  virtual std::vector<Reach*> reaches() = 0;
+  virtual std::vector<ModelInput> inputs() const { return {}; }
+  /// Whether it embeds the types, so that they share their slots and one fitting network.
+  bool mixes_types();
 
-  virtual std::unique_ptr<Descriptor> build(std::int64_t type_count) const = 0;
+  virtual std::unique_ptr<Descriptor> build(const Types& types) const = 0;
 
   static Registry<DescriptorSettings>& registry();
 };

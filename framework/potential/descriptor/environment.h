@@ -1,54 +1,95 @@
 #pragma once
 
-#include "deepwell/nn/module.h"
+#include "deepwell/nn/initializer.h"
 #include "deepwell/potential/descriptor/descriptor.h"
 
 namespace deepwell {
 
-struct EnvironmentSettings {
-  std::variant<std::string, Integers> sel = "auto";
-  double rcut = 6;
-  double rcut_smth = 0.5;
+/// The options that all descriptors on an environment matrix have.
+struct CommonSettings {
   double env_protection = 0;
-  bool set_davg_zero = false;
   std::vector<Integers> exclude_types;
+  bool trainable = true;
+  WeightSettings weights;
 
   void declare(Options& options);
-  void resolve_sel(const NeighborStatistics& statistics);
 };
 
-/// The environment matrix: for each edge the row w(r) (1/r, x/r², y/r², z/r²), where the switch w
-/// falls smoothly to 0 at the cutoff, standardised for the centre's type.
+struct EnvironmentSettings {
+  Reach reach;
+  bool set_davg_zero = false;
+  /// In place of the polynomial.
+  bool exponential_switch = false;
+
+  /// Declares the reach and set_davg_zero.
+  void declare(Options& options, const Reach::Keys& keys = {});
+};
+
+/// The switch w(r), which falls from 1 to 0 as `length` nears the cutoff.
+Tensor cutoff_switch(const Tensor& length, const EnvironmentSettings& settings);
+
+/// The environment matrix: for each edge the row w(r) (1/r, x/r², y/r², z/r²), standardised for the
+/// centre's type.
 ///
-/// DeePMD-kit pads every atom's list to `sel` slots, and standardises the empty ones too, so they
-/// are not zero. Here they appear as one row per centre type, and a count.
+/// DeePMD-kit pads every atom's list to `sel` slots, and standardises the empty ones too, so their
+/// first entry is not zero. Here they appear as that number, and a count.
 class Environment final : public Module {
  public:
-  Environment(const EnvironmentSettings& settings, std::int64_t type_count);
+  /// Without directions, a row has only its first entry.
+  enum class Columns : std::uint8_t { radial, all };
 
-  /// [edge, 4]. The rows of excluded pairs are zero.
-  Tensor rows(const Batch& batch, DType dtype) const;
+  Environment(const EnvironmentSettings& settings, const CommonSettings& common,
+              std::int64_t type_count, Columns columns = Columns::all);
 
-  /// [centre type, 4]: the row of an empty slot.
-  Tensor vacant_rows(DType dtype) const;
-  /// [atom, neighbour type]: how many slots are empty.
-  Tensor vacancies(const Batch& batch) const;
+  struct Rows {
+    /// The slots that are taken, and of those the ones that are not excluded.
+    Neighborhood occupied;
+    Edges edges;
+    Tensor length, weight, radial;  // [edge, 1]: r, w(r) and the first entry.
+    Tensor vector, direction;       // [edge, 3]: from centre to neighbour, and the other entries.
+    /// [edge, 1]: the length of `direction`.
+    Tensor direction_length;
+
+    /// [edge, 4]
+    Tensor matrix() const { return concatenate({radial, direction}, 1); }
+  };
+  Rows operator()(const Neighborhood& neighbors, EdgeOrder order = EdgeOrder::by_centre) const;
+
+  /// [centre type, 1]: the first entry of an empty slot. The others are 0.
+  Tensor vacant_radial() const;
+  /// How many slots are empty: [atom, neighbour type], or [atom, 1] if types share them.
+  Tensor vacancies(const Rows& rows) const;
+  bool has_mean() const;
 
   /// The sum of `sel`.
-  std::int64_t slots() const;
-  NeighborRule neighbor_rule() const { return {settings_.rcut, capacity_, {}}; }
+  double slots() const { return static_cast<double>(rule_.capacity); }
+  const NeighborRule& rule() const { return rule_; }
+  DType dtype() const { return dtype_; }
 
-  void calibrate(const Batch& batch, Survey survey);
+  void calibrate(const Neighborhood& neighbors, Survey survey);
+  /// In place of calibrate().
+  void fix_deviation(double deviation);
   void visit(Visitor& visitor) override;
 
  private:
-  Tensor raw_rows(const Batch& batch, DType dtype) const;
-  Tensor without_excluded(const Batch& batch, const Tensor& rows) const;
+  Rows raw_rows(const Neighborhood& neighbors, EdgeOrder order, DType dtype) const;
 
   EnvironmentSettings settings_;
-  Integers capacity_;           // [type]
+  double protection_;
+  DType dtype_;
+  std::int64_t type_count_;
+  NeighborRule rule_;
   std::vector<bool> excluded_;  // [type, type]
-  Parameter mean_, deviation_;  // [centre type, 4]
+  // [centre type, 1]. The directions are pooled and have mean 0, since a rotation mixes them.
+  Parameter mean_, deviation_;
+  std::optional<Parameter> direction_deviation_;
 };
+
+/// [atom, channel * axes] from moments [atom, component, channel]: their products with their own
+/// first `axes` channels, summed over the components.
+Tensor contract_moments(const Tensor& moments, std::int64_t axes);
+
+/// Declares axis_neuron, which may be at most `channels`.
+void declare_axes(Options& options, std::int64_t& axis_neuron, std::int64_t channels);
 
 }  // namespace deepwell

@@ -5,7 +5,8 @@
 namespace deepwell::cpu {
 
 Kernel make_kernel(const Node& node) {
-  for (const auto family : {elementwise_kernel, layout_kernel, product_kernel, sum_kernel}) {
+  for (const auto family :
+       {elementwise_kernel, layout_kernel, pair_kernel, product_kernel, sum_kernel}) {
     if (Kernel kernel = family(node)) return kernel;
   }
   throw Error("the CPU back end has no kernel for {} of {}", node.primitive->name, node.type);

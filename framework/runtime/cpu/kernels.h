@@ -38,6 +38,7 @@ Kernel make_kernel(const Node& node);
 // One family of primitives each. They return nothing for the others.
 Kernel elementwise_kernel(const Node& node);
 Kernel layout_kernel(const Node& node);
+Kernel pair_kernel(const Node& node);
 Kernel product_kernel(const Node& node);
 Kernel sum_kernel(const Node& node);
 

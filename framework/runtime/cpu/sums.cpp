@@ -111,30 +111,30 @@ Kernel reduction_kernel(int axis) {
   };
 }
 
-/// The part of scatter_add that lands in rows `begin` to `end` - 1.
-template <class T>
+/// The part of a scatter that lands in rows `begin` to `end` - 1.
+template <class T, class Reduction>
 void scatter_into(const T* rows, std::span<const std::int32_t> index, const View& result,
                   std::int64_t begin, std::int64_t end) {
   const std::int64_t width = result.row_size;
   T* totals = result.as<T>();
-  std::fill(totals + begin * width, totals + end * width, 0);
+  std::fill(totals + begin * width, totals + end * width, Reduction::kIdentity);
   for (const std::int32_t target : index) {
     if (target >= begin && target < end)
-      accumulate<T, Sum<T>>(rows, totals + target * width, width);
+      accumulate<T, Reduction>(rows, totals + target * width, width);
     rows += width;
   }
 }
 
 /// Each thread owns some rows of the result and scans the whole index, which keeps the order of
 /// additions. That pays only if adding a row costs much more than skipping it.
-template <class T>
+template <class T, class Reduction>
 void scatter_rows(Operands operands, const View& result) {
   const auto index = checked_index(operands[1], result.rows);
   const bool is_large = result.row_size >= 32 && operands[0].size() >= 32768;
   const std::int64_t parts = is_large ? thread_count() : 1;
   parallel_ranges(result.rows, (result.rows + parts - 1) / parts,
                   [&](std::int64_t begin, std::int64_t end) {
-                    scatter_into(operands[0].as<T>(), index, result, begin, end);
+                    scatter_into<T, Reduction>(operands[0].as<T>(), index, result, begin, end);
                   });
 }
 
@@ -142,7 +142,8 @@ Kernel find_kernel(const Node& node) {
   return for_numbers(node.type.scalar.dtype, [&]<class T>(T) -> Kernel {
     if (node.primitive == &op::sum) return reduction_kernel<T, Sum<T>>(node.axis());
     if (node.primitive == &op::max) return reduction_kernel<T, Max<T>>(node.axis());
-    if (node.primitive == &op::scatter_add) return scatter_rows<T>;
+    if (node.primitive == &op::scatter_add) return scatter_rows<T, Sum<T>>;
+    if (node.primitive == &op::segment_max) return scatter_rows<T, Max<T>>;
     return {};
   });
 }

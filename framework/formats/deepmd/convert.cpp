@@ -1,0 +1,142 @@
+#include "deepwell/formats/deepmd/convert.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "deepwell/base/error.h"
+#include "deepwell/formats/deepmd/kinds.h"
+
+namespace deepwell::deepmd {
+namespace {
+
+std::unique_ptr<Model> build(const Json& config) {
+  ModelSettings settings;
+  Options::read(config, [&](Options& options) { settings.declare(options); }, "model");
+  return settings.build();
+}
+
+/// That back end adds a fitting layer's input only from the second layer on, and only at equal
+/// width. Its files claim otherwise, so they describe another model than the one it trained.
+void check_tensorflow_residuals(const Json& node) {
+  if (!node.is_object() || node.value("@class", Json()) != "FittingNetwork") {
+    if (node.is_structured()) std::ranges::for_each(node, check_tensorflow_residuals);
+    return;
+  }
+  auto inputs = node.at("in_dim").get<std::int64_t>();
+  bool is_first = true;
+  for (const std::int64_t width : node.at("neuron").get<Integers>()) {
+    if (width == 2 * inputs || (is_first && width == inputs)) {
+      throw Error(
+          "a TensorFlow layer from width {} to {}, which has no residual, is not implemented",
+          inputs, width);
+    }
+    inputs = width;
+    is_first = false;
+  }
+}
+
+/// Without the keys that are ours alone, or that DeePMD-kit takes only with a value.
+Json as_their_input(Json settings) {
+  if (settings.is_object()) {
+    const Json given = settings;
+    for (const auto& [key, value] : given.items()) {
+      const bool is_empty_preset =
+          key == "preset_out_bias" && std::ranges::all_of(value, &Json::empty);
+      if (value.is_null() || key == "truncate_neighbors" || is_empty_preset) settings.erase(key);
+    }
+  }
+  if (settings.is_structured()) {
+    for (Json& child : settings) child = as_their_input(child);
+  }
+  return settings;
+}
+
+std::string find_head(const TorchModel& file, const std::string& head) {
+  const std::vector<std::string> names = head_names(file);
+  if (std::ranges::count(names, head) > 0) return head;
+  const std::string wanted = lowercase(head.empty() ? "Default" : head);
+  for (const std::string& name : names) {
+    Json spellings =
+        file.model_params.at("model_dict").at(name).value("model_branch_alias", Json());
+    spellings.push_back(name);
+    for (const Json& spelling : spellings) {
+      if (lowercase(spelling.get<std::string>()) == wanted) return name;
+    }
+  }
+  if (head.empty()) {
+    throw Error("it has several heads; choose one with --head: {}", fmt::join(names, ", "));
+  }
+  throw Error("it has no head '{}', but {}", head, fmt::join(names, ", "));
+}
+
+}  // namespace
+
+std::unique_ptr<Model> import_model(const Tree& tree) {
+  if (!tree.root.contains("model") || !tree.root.contains("software")) {
+    throw Error("it is not a .dw, .dp, .yaml, .pt or .pth model");
+  }
+  if (tree.root.value("backend", Json()) == "TensorFlow") {
+    check_tensorflow_residuals(tree.root.at("model"));
+  }
+  std::unique_ptr<Model> model = build(model_kinds().settings(tree.root.at("model")));
+  const Record record = serialize(model->settings(), *model);
+  Part::read_tree(tree, model->types(), record.state,
+                  [&](const Part& root) { model_kinds().describe(root, record.config); });
+  return model;
+}
+
+std::vector<std::string> head_names(const TorchModel& file) {
+  std::vector<std::string> names;
+  if (!file.model_params.contains("model_dict")) return names;
+  for (const auto& [name, head] : file.model_params.at("model_dict").items()) names.push_back(name);
+  return names;
+}
+
+std::unique_ptr<Model> import_model(const TorchModel& file, const std::string& head) {
+  const bool has_heads = !head_names(file).empty();
+  if (!has_heads && !head.empty() && head != "Default") {
+    throw Error("it is not a multi-task model, and has no head '{}'", head);
+  }
+  const std::string name = has_heads ? find_head(file, head) : "Default";
+  Json config = has_heads ? file.model_params.at("model_dict").at(name) : file.model_params;
+  if (config.empty()) throw Error("it records no settings");
+  for (const char* history : {"finetune_head", "hessian_mode"}) config.erase(history);
+  std::unique_ptr<Model> model = build(config);
+
+  State arrays;  // A list of networks has two names, and some files keep only one.
+  for (const auto& [key, array] : file.arrays) {
+    std::string name_used = key;
+    const std::size_t at = name_used.find("._networks.");
+    if (at != std::string::npos) name_used.erase(at + 1, 1);
+    arrays[name_used] = array;
+  }
+  const Record record = serialize(model->settings(), *model);
+  Part::read_state_dict(arrays, fmt::format("model.{}.atomic_model", name), model->types(),
+                        record.state,
+                        [&](const Part& root) { model_kinds().describe(root, record.config); });
+  return model;
+}
+
+Tree export_model(Model& model) {
+  // A description leaves the model as DeePMD-kit would compute it, so it is given a copy.
+  const std::unique_ptr<Model> copy =
+      deserialize<ModelSettings>(serialize(model.settings(), model));
+  const Record record = serialize(copy->settings(), *copy);
+  Tree tree = Part::write_tree(copy->types(), record.state, [&](const Part& root) {
+    model_kinds().describe(root, record.config);
+  });
+  if (copy->depends_on_atom_order() != model.depends_on_atom_order()) {
+    throw Error(
+        "DeePMD-kit would give other numbers for this model. There, an empty neighbour slot takes "
+        "the type of the frame's first atom, so the result depends on the order of the atoms. "
+        "Train with set_davg_zero, or with se_atten_v2, to export");
+  }
+  tree.root["software"] = "deepmd-kit";
+  tree.root["version"] = "3.2.0";
+  tree.root["backend"] = "Deepwell";
+  tree.root["model_def_script"] = as_their_input(record.config);
+  return tree;
+}
+
+}  // namespace deepwell::deepmd

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "deepwell/atoms/neighbors.h"
+#include "deepwell/potential/batch.h"
+#include "deepwell/runtime/program.h"
+
+namespace deepwell {
+
+/// The neighbours of one atom within the largest cutoff, from which each list chooses.
+class Candidates {
+ public:
+  /// `types` are those of the frame's atoms, and must last while this atom is in hand.
+  void find(const NeighborSearch& search, std::int32_t centre, std::span<const std::int32_t> types,
+            double cutoff);
+
+  /// Applies a rule. Returns whether a neighbour was lost for want of a slot. A type with no slots
+  /// at all is left out on purpose, and not lost.
+  bool choose(const NeighborRule& rule, std::int64_t type_count);
+
+  /// Calls action(neighbour, type) on the chosen ones, by type and then roughly by distance.
+  template <class Action>
+  void for_each_chosen(const Action& action) const {
+    for (const std::uint64_t key : keys_) {
+      const auto position = static_cast<std::uint32_t>(key);
+      if (chosen_[position] != 0)
+        action(neighbors_[position], static_cast<std::int32_t>(key >> 48));
+    }
+  }
+
+ private:
+  std::int32_t type_of(std::size_t position) const { return types_[neighbors_[position].atom]; }
+  bool truncate(const NeighborRule& rule);
+
+  std::int32_t centre_type_ = 0;
+  std::span<const std::int32_t> types_;
+  std::vector<Neighbor> neighbors_;
+  std::vector<std::uint64_t> keys_;
+  std::vector<std::uint32_t> by_distance_;  // Empty until a rule truncates.
+  std::vector<std::uint8_t> chosen_;
+  std::vector<std::int64_t> counts_;  // [type]
+};
+
+/// Makes the inputs of one list of Edges. The atoms come in chunks, which threads fill at once.
+class ListBuilder {
+ public:
+  ListBuilder(ListRequest request, std::size_t list, std::int64_t type_count);
+
+  const ListRequest& request() const { return request_; }
+
+  void start(std::size_t chunk_count);
+  /// Adds an atom's edges. `places` gives, for each atom of its frame, the position in the batch.
+  void add(std::size_t chunk, std::int32_t centre, Candidates& candidates,
+           const std::int32_t* places);
+  void feed(Feeds& feeds);
+  /// After both lists are fed.
+  void feed_places(Feeds& feeds, const ListBuilder& wider) const;
+
+ private:
+  struct Bundle {
+    std::int32_t centre, type, size;
+    std::int32_t number = 0;      // In the batch.
+    std::int32_t first_edge = 0;  // In the batch.
+  };
+  struct Chunk {
+    std::vector<Bundle> bundles;
+    std::vector<Neighbor> edges;
+    std::vector<std::int32_t> degrees;  // [atom]
+    std::int64_t first_angle = 0;
+  };
+  /// Kept, so that a batch allocates nothing.
+  struct Names {
+    std::string bundles, edges, angles, bundle_centre, bundle_type, bundle_size, edge_bundle,
+        edge_neighbor, edge_vector, edge_place, angle_first, angle_second;
+  };
+
+  std::span<Chunk> chunks() { return {chunks_.data(), chunk_count_}; }
+  void number_bundles();
+  void feed_angles(Feeds& feeds);
+
+  ListRequest request_;
+  std::int64_t type_count_;
+  Names names_;
+  std::vector<Chunk> chunks_;
+  std::size_t chunk_count_ = 0;
+  std::int64_t bundle_count_ = 0, edge_count_ = 0;
+  std::vector<std::int64_t> next_bundle_, next_edge_;  // [type], for sorting by counting.
+};
+
+/// Turns counts into the position at which each group starts. Returns the total.
+std::int64_t counts_to_starts(std::vector<std::int64_t>& counts);
+
+}  // namespace deepwell
