@@ -6,6 +6,8 @@ deepwell_layer(formats
           deepmd/convert.cpp deepmd/dp_file.cpp deepmd/kinds.cpp deepmd/layers.cpp deepmd/part.cpp
           deepmd/torch_file.cpp deepmd/tree.cpp
 
+          deepmd/kinds/dpa4.cpp deepmd/kinds/dpa4_tables.cpp
+
           deepmd/kinds/fittings.cpp
 
           deepmd/kinds/models.cpp

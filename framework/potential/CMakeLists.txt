@@ -15,6 +15,18 @@ deepwell_layer(potential
           descriptor/environment.cpp
           descriptor/typed.cpp
 
+          descriptor/dpa4/atom_networks.cpp
+          descriptor/dpa4/convolution.cpp
+          descriptor/dpa4/edge_networks.cpp
+          descriptor/dpa4/embedding.cpp
+          descriptor/dpa4/grid.cpp
+          descriptor/dpa4/layers.cpp
+          descriptor/dpa4/network.cpp
+          descriptor/dpa4/settings.cpp
+          descriptor/dpa4/sphere.cpp
+          descriptor/dpa4/wigner.cpp
+
           fitting/energy.cpp
           fitting/fitting.cpp
+          fitting/gated.cpp
   USES nn runtime atoms)

@@ -120,6 +120,10 @@ TEST_CASE("the typed descriptors match DeePMD-kit in predictions, gradients and 
   check_case(name, GENERATE(Tables::never, Tables::always));
 }
 
+TEST_CASE("DPA-4 matches DeePMD-kit in predictions, gradients and five steps") {
+  check_case("dpa4", Tables::never);
+}
+
 TEST_CASE("a TensorFlow model whose file misstates its residual layers is refused") {
   deepmd::Tree tree = deepmd::read_dp(testing::shared_path("reference/models/se_e2_a/model.dp"));
   tree.root["backend"] = "TensorFlow";

@@ -28,12 +28,14 @@ void Kinds::describe(const Part& part, const Json& settings) const {
 const Kinds& model_kinds() {
   static const Kinds kinds{
       standard_model_kind(),
+      dpa4_model_kind(),
   };
   return kinds;
 }
 
 const Kinds& descriptor_kinds() {
   static const Kinds kinds{
+      dpa4_kind(),
       se_e2_a_kind(),
       se_e2_r_kind(),
       se_e3_kind(),
@@ -43,6 +45,7 @@ const Kinds& descriptor_kinds() {
 
 const Kinds& fitting_kinds() {
   static const Kinds kinds{
+      gated_fitting_kind(),
       energy_fitting_kind(),
   };
   return kinds;

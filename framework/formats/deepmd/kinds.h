@@ -41,6 +41,11 @@ Json model_settings(const Json& tree);
 /// Returns the part for the rest: PyTorch's atomic model.
 Part describe_model(const Part& part, const Json& settings);
 
+// dpa4.cpp
+Kind dpa4_model_kind();
+Kind dpa4_kind();
+Kind gated_fitting_kind();
+
 // typed.cpp
 Kind se_e2_a_kind();
 Kind se_e2_r_kind();

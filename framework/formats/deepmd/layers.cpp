@@ -9,19 +9,6 @@
 namespace deepwell::deepmd {
 namespace {
 
-/// Our arrays have the member as their first axis.
-void describe_member(const Part& part, const Step& name, std::int64_t member) {
-  if (!part.has_own(name.own)) {
-    part.set("@variables/" + name.tree, nullptr);
-    return;
-  }
-  const Array& family = part.own(name.own);
-  const Shape shape(family.dims());
-  const Array own =
-      family.view(shape.part(1, shape.rank()).dims(), member * family.dims().count(1));
-  own.assign(part.exchange(name.tree, name.torch, own));
-}
-
 void describe_dense(const Part& part, const Json& activation, bool is_hidden, std::int64_t member) {
   const Dims& dims = part.own("weight").dims();
   part.classify("Layer", 2);
@@ -68,6 +55,18 @@ void describe_statistic(const Part& part, const Step& name, std::int64_t slots,
 }
 
 }  // namespace
+
+void describe_member(const Part& part, const Step& name, std::int64_t member) {
+  if (!part.has_own(name.own)) {
+    part.set("@variables/" + name.tree, nullptr);
+    return;
+  }
+  const Array& family = part.own(name.own);
+  const Shape shape(family.dims());
+  const Array own =
+      family.view(shape.part(1, shape.rank()).dims(), member * family.dims().count(1));
+  own.assign(part.exchange(name.tree, name.torch, own));
+}
 
 void describe_linear(const Part& part) { describe_dense(part, "none", /*is_hidden=*/false, 0); }
 

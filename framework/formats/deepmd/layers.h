@@ -8,6 +8,9 @@
 
 namespace deepwell::deepmd {
 
+/// One array of a Dense. Ours has the member as its first axis.
+void describe_member(const Part& part, const Step& name, std::int64_t member);
+
 /// A Dense with no activation.
 void describe_linear(const Part& part);
 

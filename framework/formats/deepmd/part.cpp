@@ -135,6 +135,15 @@ bool Part::has_own(const std::string& name) const {
   return mapping_->own.contains(joined(own_, '.', name));
 }
 
+std::vector<std::string> Part::own_names() const {
+  const std::string prefix = own_.empty() ? "" : own_ + '.';
+  std::vector<std::string> names;
+  for (const auto& [path, array] : mapping_->own) {
+    if (path.starts_with(prefix)) names.push_back(path.substr(prefix.size()));
+  }
+  return names;
+}
+
 Array Part::exchange(const std::string& tree_name, const std::string& torch_name,
                      const Array& value) const {
   const std::string slot = "@variables/" + tree_name;

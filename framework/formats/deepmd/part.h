@@ -57,6 +57,8 @@ class Part {
   /// Our array of that name. It is shared, so assigning to it changes the model.
   const Array& own(const std::string& name) const;
   bool has_own(const std::string& name) const;
+  /// The names of all our arrays below this part.
+  std::vector<std::string> own_names() const;
   /// Writing, stores `value` under "@variables" and returns it. Reading, returns the file's array,
   /// which must have the same dims.
   Array exchange(const std::string& tree_name, const std::string& torch_name,

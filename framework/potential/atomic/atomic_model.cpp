@@ -1,11 +1,14 @@
 #include "deepwell/potential/atomic/atomic_model.h"
 
+#include "deepwell/potential/atomic/dpa4.h"
 #include "deepwell/potential/atomic/standard.h"
 
 namespace deepwell {
 
 Registry<AtomicSettings>& AtomicSettings::registry() {
-  static auto registry = Registry<AtomicSettings>().add<StandardSettings>("standard");
+  static auto registry = Registry<AtomicSettings>()
+                             .add<StandardSettings>("standard")
+                             .add<Dpa4ModelSettings>("dpa4|DPA4|SeZM|sezm");
   return registry;
 }
 

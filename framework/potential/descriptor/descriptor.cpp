@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "deepwell/potential/descriptor/dpa4/settings.h"
 #include "deepwell/potential/descriptor/typed.h"
 
 namespace deepwell {
@@ -13,6 +14,7 @@ bool DescriptorSettings::mixes_types() {
 
 Registry<DescriptorSettings>& DescriptorSettings::registry() {
   static auto registry = Registry<DescriptorSettings>()
+                             .add<Dpa4Settings>("dpa4|DPA4|SeZM|sezm")
                              .add<SeE2ASettings>("se_e2_a|se_a")
                              .add<SeE2RSettings>("se_e2_r|se_r")
                              .add<SeE3Settings>("se_e3|se_t|se_at|se_a_3be");

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "deepwell/potential/fitting/energy.h"
+#include "deepwell/potential/fitting/gated.h"
 
 namespace deepwell {
 namespace {
@@ -21,7 +22,9 @@ Mlp make_network(const FittingSettings& settings, const MlpShape& shape) {
 }  // namespace
 
 Registry<FittingSettings>& FittingSettings::registry() {
-  static auto registry = Registry<FittingSettings>().add<EnergyFittingSettings>("ener");
+  static auto registry =
+      Registry<FittingSettings>().add<EnergyFittingSettings>("ener").add<GatedFittingSettings>(
+          "dpa4_ener|sezm_ener");
   return registry;
 }
 
