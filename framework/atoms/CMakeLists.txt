@@ -1,4 +1,4 @@
 deepwell_layer(atoms
-  SOURCES cell.cpp image_grid.cpp images.cpp lattice.cpp neighbor_statistics.cpp neighbors.cpp
+  SOURCES cell.cpp elements.cpp image_grid.cpp images.cpp lattice.cpp neighbor_statistics.cpp neighbors.cpp
   USES base
   PRIVATE Eigen3::Eigen)

@@ -270,6 +270,7 @@ DEEPWELL_OPTION_TYPE(bool);
 DEEPWELL_OPTION_TYPE(double);
 DEEPWELL_OPTION_TYPE(std::int64_t);
 DEEPWELL_OPTION_TYPE(std::string);
+DEEPWELL_OPTION_TYPE(std::optional<bool>);
 DEEPWELL_OPTION_TYPE(std::optional<double>);
 DEEPWELL_OPTION_TYPE(std::optional<std::int64_t>);
 DEEPWELL_OPTION_TYPE(std::optional<std::string>);

@@ -5,9 +5,9 @@
 #include <map>
 #include <utility>
 
+#include "deepwell/atoms/elements.h"
 #include "deepwell/base/error.h"
 #include "deepwell/datasets/checks.h"
-#include "deepwell/datasets/elements.h"
 #include "deepwell/datasets/xyz_labels.h"
 
 namespace deepwell {

@@ -12,6 +12,9 @@ deepwell_layer(formats
 
           deepmd/kinds/models.cpp
 
+          deepmd/kinds/embedded.cpp
+          deepmd/kinds/hybrid.cpp
+          deepmd/kinds/message_passing.cpp
           deepmd/kinds/typed.cpp
 
           torch/archive.cpp torch/elements.cpp torch/numpy.cpp torch/pickle.cpp torch/saved_file.cpp

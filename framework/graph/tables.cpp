@@ -126,6 +126,7 @@ class Table {
 
   const Tensor& error() const { return error_; }
   const Tensor& member() const { return member_; }
+  bool has_one_member() const { return family_ == 1; }
 
   /// [row, width]
   Tensor values() const {
@@ -242,6 +243,10 @@ Tabulated tabulate(const Tensors& outputs, const Extent& pieces) {
       const Tensor& segment = tensor->operands[0];
       const Table& table = table_of.at(tensor->operands[2].id());
       const Tensor& member = table.member();
+      if (table.has_one_member()) {
+        return table.weighted_sums(tensor->operands[1], segment,
+                                   zeros({tensor.extent(0)}, DType::int32));
+      }
       if (member.is(op::gather) && member->operands[1].id() == segment.id() &&
           member->operands[0].extent(0) == tensor.extent(0)) {
         return table.weighted_sums(tensor->operands[1], segment, member->operands[0]);

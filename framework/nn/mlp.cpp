@@ -40,6 +40,17 @@ Tensor Dense::operator()(const Tensor& x, const Tensor& member) const {
   return y;
 }
 
+Tensor Dense::outputs(const Tensor& x, std::int64_t begin, std::int64_t end) const {
+  if (layout_.family != 1 || activation_ || timestep_ || layout_.residual) {
+    throw Error("only a lone, linear layer can compute some of its outputs");
+  }
+  const auto columns = [&](const Parameter& parameter) {
+    return slice(cast(parameter.value(), x.dtype()), -1, begin, end);
+  };
+  const Tensor y = segment_matmul(x, columns(weight_), zeros({x.extent(0)}, DType::int32));
+  return bias_ ? y + columns(*bias_) : y;
+}
+
 void Dense::visit(Visitor& visitor) {
   visitor("weight", weight_);
   visitor("bias", bias_);
@@ -78,7 +89,7 @@ Mlp::Mlp(const MlpSettings& settings, const MlpShape& shape, Initializer& initia
       .inputs = shape.inputs, .family = shape.family, .bias = shape.bias == Bias::with};
   for (const std::int64_t width : settings.neuron) {
     layout.outputs = width;
-    layout.residual = width == layout.inputs || width == 2 * layout.inputs;
+    layout.residual = Dense::can_be_residual(layout.inputs, width);
     layout.timestep = layout.residual && settings.resnet_dt;
     layers_.emplace_back(layout, find_activation(settings.activation_function), initializer);
     layout.inputs = width;

@@ -17,7 +17,7 @@ class Dense final : public Module {
     std::int64_t inputs;
     std::int64_t outputs;
     std::int64_t family = 1;
-    /// Whether x is added, which needs as many outputs as inputs, or twice as many.
+    /// Whether x is added, twice over if there are twice as many outputs.
     bool residual = false;
     bool timestep = false;
     bool bias = true;
@@ -25,12 +25,19 @@ class Dense final : public Module {
     std::optional<double> variance;
   };
 
+  static bool can_be_residual(std::int64_t inputs, std::int64_t outputs) {
+    return outputs == inputs || outputs == 2 * inputs;
+  }
+
   /// Without an activation the layer is linear.
   Dense(const Layout& layout, Activation activation, Initializer& initializer);
 
   /// x is [row, inputs], and sets the precision unless it is weak. Row e goes through layer
   /// member[e] of the family.
   Tensor operator()(const Tensor& x, const Tensor& member = {}) const;
+
+  /// Outputs `begin` to `end` - 1 of a lone, linear layer, without computing the others.
+  Tensor outputs(const Tensor& x, std::int64_t begin, std::int64_t end) const;
 
   void visit(Visitor& visitor) override;
 

@@ -12,7 +12,20 @@ deepwell_layer(potential
           atomic/standard.cpp
 
           descriptor/descriptor.cpp
+          descriptor/dpa1.cpp
+          descriptor/dpa2.cpp
+          descriptor/dpa3.cpp
+          descriptor/embedded_types.cpp
           descriptor/environment.cpp
+          descriptor/hybrid.cpp
+          descriptor/message_passing.cpp
+          descriptor/moments.cpp
+          descriptor/pair_attention.cpp
+          descriptor/repflow.cpp
+          descriptor/repformer.cpp
+          descriptor/three_body.cpp
+          descriptor/two_body.cpp
+          descriptor/type_embedding.cpp
           descriptor/typed.cpp
 
           descriptor/dpa4/atom_networks.cpp

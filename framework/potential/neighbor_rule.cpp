@@ -54,22 +54,25 @@ NeighborRule NeighborRule::narrowed(const NeighborRule& other) const {
 }
 
 void Reach::declare(Options& options, const Keys& keys) {
+  const auto option = [&](std::string_view key, auto& value, std::string_view help) {
+    keys.required ? options.required(key, value, help) : options(key, value, help);
+  };
   const std::string_view meaning =
       slots == Slots::by_type   ? "The most neighbours of each type that an atom may have."
       : slots == Slots::shared  ? "The most neighbours that an atom may have. A list is added up."
       : slots == Slots::nearest ? "How many of the nearest neighbours are used."
                                 : "Kept for DeePMD-kit. Every neighbour is used, whatever it is.";
-  options(keys.sel, sel,
-          fmt::format("{} \"auto\" or \"auto:FACTOR\" takes the most in the training data, times "
-                      "1.1 or FACTOR, rounded up to a multiple of 4.",
-                      meaning));
+  option(keys.sel, sel,
+         fmt::format("{} \"auto\" or \"auto:FACTOR\" takes the most in the training data, times "
+                     "1.1 or FACTOR, rounded up to a multiple of 4.",
+                     meaning));
   options.check(has_valid_sel(*this), keys.sel,
                 fmt::format("must be \"auto\", \"auto:FACTOR\" or a count up to {}{}", kMaxSel,
                             slots == Slots::by_type ? " for each type" : ""));
-  options(keys.rcut, rcut, "The cutoff radius, Å.");
+  option(keys.rcut, rcut, "The cutoff radius, Å.");
   options.check(rcut > 0, keys.rcut, "must be positive");
   if (!rcut_smth) return;
-  options(keys.rcut_smth, *rcut_smth, "Where the switch starts to fall, Å.");
+  option(keys.rcut_smth, *rcut_smth, "Where the switch starts to fall, Å.");
   options.check(*rcut_smth < rcut, keys.rcut_smth, fmt::format("must be less than {}", keys.rcut));
 }
 
@@ -101,6 +104,13 @@ std::int64_t Reach::slot_count() const {
 NeighborRule Reach::rule() const {
   if (slots == Slots::ignored) return {.cutoff = rcut};
   return {rcut, slot_count(), slots == Slots::by_type ? counts_of(*this) : Integers()};
+}
+
+bool is_widest(const Reach& reach, std::span<Reach* const> others) {
+  return std::ranges::none_of(others, [&](const Reach* other) {
+    const bool are_counted = !reach.is_automatic() && !other->is_automatic();
+    return other->rcut > reach.rcut || (are_counted && other->slot_count() > reach.slot_count());
+  });
 }
 
 NeighborRule widest_rule(std::span<Reach* const> reaches) {

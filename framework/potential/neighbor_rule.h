@@ -35,6 +35,7 @@ struct Reach {
   };
   struct Keys {
     std::string_view sel = "sel", rcut = "rcut", rcut_smth = "rcut_smth";
+    bool required = false;
   };
 
   Slots slots = Slots::by_type;
@@ -58,6 +59,9 @@ struct Reach {
   std::int64_t slot_count() const;
   NeighborRule rule() const;
 };
+
+/// Whether none of the others has a larger cutoff or, as far as is known yet, more slots.
+bool is_widest(const Reach& reach, std::span<Reach* const> others);
 
 /// The one list that has room for all of them. It has slots by type only if they all do.
 NeighborRule widest_rule(std::span<Reach* const> reaches);

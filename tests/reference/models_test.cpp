@@ -120,6 +120,19 @@ TEST_CASE("the typed descriptors match DeePMD-kit in predictions, gradients and 
   check_case(name, GENERATE(Tables::never, Tables::always));
 }
 
+TEST_CASE("the descriptors with type embeddings match DeePMD-kit") {
+  const std::string name = GENERATE("se_e3_tebd", "dpa1", "se_atten_v2", "hybrid");
+  check_case(name, GENERATE(Tables::never, Tables::always));
+}
+
+TEST_CASE("DPA-2 matches DeePMD-kit") {
+  check_case("dpa2", GENERATE(Tables::never, Tables::always));
+}
+
+TEST_CASE("DPA-3 matches DeePMD-kit") {
+  check_case(GENERATE("dpa3", "dpa3_dynamic_sel"), Tables::never);
+}
+
 TEST_CASE("DPA-4 matches DeePMD-kit in predictions, gradients and five steps") {
   check_case("dpa4", Tables::never);
 }

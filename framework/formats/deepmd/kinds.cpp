@@ -36,9 +36,8 @@ const Kinds& model_kinds() {
 const Kinds& descriptor_kinds() {
   static const Kinds kinds{
       dpa4_kind(),
-      se_e2_a_kind(),
-      se_e2_r_kind(),
-      se_e3_kind(),
+      se_e2_a_kind(), se_e2_r_kind(), se_e3_tebd_kind(), dpa1_kind(),  se_atten_v2_kind(),
+      dpa2_kind(),    dpa3_kind(),    hybrid_kind(),     se_e3_kind(),
   };
   return kinds;
 }

@@ -51,6 +51,18 @@ Kind se_e2_a_kind();
 Kind se_e2_r_kind();
 Kind se_e3_kind();
 
+// kinds/embedded.cpp
+Kind se_e3_tebd_kind();
+Kind dpa1_kind();
+Kind se_atten_v2_kind();
+
+// kinds/message_passing.cpp
+Kind dpa2_kind();
+Kind dpa3_kind();
+
+// kinds/hybrid.cpp
+Kind hybrid_kind();
+
 // fittings.cpp
 Kind energy_fitting_kind();
 /// What every head has: all but its "nets".

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "deepwell/base/error.h"
-#include "deepwell/base/text.h"
+#include "deepwell/nn/mlp.h"
 
 namespace deepwell::deepmd {
 namespace {
@@ -16,7 +16,7 @@ void describe_dense(const Part& part, const Json& activation, bool is_hidden, st
   part.set("use_timestep", part.has_own("timestep"));
   part.set("activation_function", activation);
   part.set("resnet", is_hidden);
-  if (dims[2] != dims[1] && dims[2] != 2 * dims[1]) part.overlook({"resnet"});
+  if (!Dense::can_be_residual(dims[1], dims[2])) part.overlook({"resnet"});
   part.note("precision", part.precision());
   part.note("trainable", true);
   describe_member(part, {"w", "matrix", "weight"}, member);

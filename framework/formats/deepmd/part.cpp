@@ -117,6 +117,10 @@ void Part::note(const std::string& key, Json value) const {
   overlook({key.c_str()});
 }
 
+void Part::accept(const std::string& key, Json value) const {
+  if (!is_writing()) set(key, std::move(value));
+}
+
 void Part::classify(const char* name, const Json& version) const {
   note("@class", name);
   note("@version", version);

@@ -49,6 +49,8 @@ class Part {
   void set_from(const Json& settings, Keys keys) const;
   /// A setting that changes no result, or that a file may spell in another way. It is not compared.
   void note(const std::string& key, Json value) const;
+  /// A setting that a file may have with this value, and that is not written.
+  void accept(const std::string& key, Json value) const;
   /// Notes "@class" and "@version".
   void classify(const char* name, const Json& version) const;
   /// Keys of a file that change no result, and are not written.

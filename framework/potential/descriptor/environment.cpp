@@ -23,6 +23,12 @@ void CommonSettings::declare(Options& options) {
   weights.declare(options);
 }
 
+std::unique_ptr<Descriptor> CommonSettings::applied_to(
+    std::unique_ptr<Descriptor> descriptor) const {
+  set_trainable(*descriptor, trainable);
+  return descriptor;
+}
+
 void EnvironmentSettings::declare(Options& options, const Reach::Keys& keys) {
   reach.declare(options, keys);
   options("set_davg_zero", set_davg_zero, "Whether the environment matrix keeps its mean.");
@@ -62,7 +68,8 @@ Environment::Rows Environment::raw_rows(const Neighborhood& neighbors, EdgeOrder
   // no neighbour, unless they can be excluded.
   const bool can_cut = !rule_.capacity_by_type.empty() && excluded_.empty();
   const Neighborhood occupied = can_cut ? neighbors.narrowed({.cutoff = rule_.cutoff}) : neighbors;
-  Rows rows{occupied, occupied.narrowed({.excluded = excluded_}).edges(order)};
+  const Neighborhood kept = occupied.narrowed({.excluded = excluded_});
+  Rows rows{occupied, kept, kept.edges(order)};
   rows.vector = cast(rows.edges.vector, dtype);
   rows.length = sqrt(sum(square(rows.vector), 1, Axis::keep));
   rows.weight = cutoff_switch(rows.length, settings_);
@@ -145,18 +152,6 @@ void Environment::visit(Visitor& visitor) {
   visitor("mean", mean_);
   visitor("deviation", deviation_);
   visitor("direction_deviation", direction_deviation_);
-}
-
-Tensor contract_moments(const Tensor& moments, std::int64_t axes) {
-  return reshape(matmul(moments, slice(moments, 2, 0, axes), {.a = true}),
-                 {moments.extent(0), moments.extent(2) * axes});
-}
-
-void declare_axes(Options& options, std::int64_t& axis_neuron, std::int64_t channels) {
-  options("axis_neuron|n_axis_neuron", axis_neuron,
-          "How many channels form the second factor of the product of moments.");
-  options.check(axis_neuron > 0 && axis_neuron <= channels, "axis_neuron",
-                fmt::format("must be between 1 and the number of channels, {}", channels));
 }
 
 }  // namespace deepwell

@@ -13,6 +13,8 @@ struct CommonSettings {
   WeightSettings weights;
 
   void declare(Options& options);
+  /// The descriptor, frozen unless it is trainable.
+  std::unique_ptr<Descriptor> applied_to(std::unique_ptr<Descriptor> descriptor) const;
 };
 
 struct EnvironmentSettings {
@@ -42,8 +44,8 @@ class Environment final : public Module {
               std::int64_t type_count, Columns columns = Columns::all);
 
   struct Rows {
-    /// The slots that are taken, and of those the ones that are not excluded.
-    Neighborhood occupied;
+    /// The slots that are taken, and of those the ones that are not excluded, which are the edges.
+    Neighborhood occupied, kept;
     Edges edges;
     Tensor length, weight, radial;  // [edge, 1]: r, w(r) and the first entry.
     Tensor vector, direction;       // [edge, 3]: from centre to neighbour, and the other entries.
@@ -84,12 +86,5 @@ class Environment final : public Module {
   Parameter mean_, deviation_;
   std::optional<Parameter> direction_deviation_;
 };
-
-/// [atom, channel * axes] from moments [atom, component, channel]: their products with their own
-/// first `axes` channels, summed over the components.
-Tensor contract_moments(const Tensor& moments, std::int64_t axes);
-
-/// Declares axis_neuron, which may be at most `channels`.
-void declare_axes(Options& options, std::int64_t& axis_neuron, std::int64_t channels);
 
 }  // namespace deepwell

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "deepwell/graph/tables.h"
+#include "deepwell/potential/descriptor/moments.h"
 
 namespace deepwell {
 namespace {
@@ -16,9 +17,7 @@ class TypedDescriptor : public Descriptor {
         networks_(networks),
         channels_(settings.embedding.neuron.back()),
         environment_(settings.environment, settings.common, types, columns),
-        embedding_(make_embedding(settings, networks)) {
-    set_trainable(embedding_, settings.common.trainable);
-  }
+        embedding_(make_embedding(settings, networks)) {}
 
   void calibrate(const Neighborhood& neighbors, Survey survey) override {
     environment_.calibrate(neighbors, survey);
@@ -78,10 +77,8 @@ class SeE2A final : public TypedDescriptor {
     const Tensor vacant = environment_.vacant_radial();
     const Tensor from_vacancies = gather(vacant, batch.atom_type) *
                                   sum_over_slots(batch, environment_.vacancies(rows), vacant);
-    const Tensor moments = (sum_over_edges(rows, rows.matrix()) +
-                            pad(reshape(from_vacancies, {batch.atoms, 1, channels_}), 1, 0, 3)) *
-                           (1 / environment_.slots());
-    return {contract_moments(moments, axes_), slice(moments, 1, 1, 4)};
+    return describe_by_moments(sum_over_edges(rows, rows.matrix()), from_vacancies,
+                               environment_.slots(), axes_);
   }
 
  private:
@@ -122,12 +119,6 @@ class SeE3 final : public TypedDescriptor {
       : TypedDescriptor(settings, types, types * (types + 1) / 2) {}
 
   Description operator()(const Neighborhood& neighbors) const override {
-    const Environment::Rows rows = environment_(neighbors);
-    const Edges& edges = rows.edges;
-    const Angles angles = edges.angles();
-    const Tensor direction = reshape(rows.direction, {edges.count, 1, 3});
-    const Tensor product = pair_dot(direction, direction, edges.degree(), angles.count);
-
     std::vector<std::int32_t> networks;
     std::vector<double> shares;
     const Integers& sel = environment_.rule().capacity_by_type;
@@ -139,15 +130,13 @@ class SeE3 final : public TypedDescriptor {
         shares.push_back(slots > 0 ? 1 / slots : 0);
       }
     }
-    const Tensor type = edges.neighbor_type();
-    const Tensor pair = gather(type * types_, angles.first) + gather(type, angles.second);
-    const Tensor network = gather(constant(Array({types_ * types_}, networks)), pair);
+    const AnglesOfRows angles(environment_(neighbors), types_);
+    const Tensor network = gather(constant(Array({types_ * types_}, networks)), angles.type_pair);
     const Tensor share =
-        gather(cast(constant(Array({types_ * types_, 1}, shares)), product.dtype()), pair);
-    const Tensor total =
-        segment_outer(product * share, curves(product, network, networks_, embedding_),
-                      gather(edges.centre, angles.first), edges.batch.atoms);
-    return {reshape(total, {edges.batch.atoms, channels_})};
+        gather(cast(constant(Array({types_ * types_, 1}, shares)), environment_.dtype()),
+               angles.type_pair);
+    return {angles.per_centre(angles.product * share,
+                              curves(angles.product, network, networks_, embedding_))};
   }
 };
 
@@ -168,7 +157,7 @@ void SeE2ASettings::declare(Options& options) {
 }
 
 std::unique_ptr<Descriptor> SeE2ASettings::build(const Types& types) const {
-  return std::make_unique<SeE2A>(*this, types.count);
+  return common.applied_to(std::make_unique<SeE2A>(*this, types.count));
 }
 
 void SeE2RSettings::declare(Options& options) {
@@ -177,11 +166,11 @@ void SeE2RSettings::declare(Options& options) {
 }
 
 std::unique_ptr<Descriptor> SeE2RSettings::build(const Types& types) const {
-  return std::make_unique<SeE2R>(*this, types.count);
+  return common.applied_to(std::make_unique<SeE2R>(*this, types.count));
 }
 
 std::unique_ptr<Descriptor> SeE3Settings::build(const Types& types) const {
-  return std::make_unique<SeE3>(*this, types.count);
+  return common.applied_to(std::make_unique<SeE3>(*this, types.count));
 }
 
 }  // namespace deepwell

@@ -1,0 +1,115 @@
+#include "deepwell/atoms/elements.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "deepwell/base/error.h"
+#include "deepwell/base/text.h"
+
+namespace deepwell {
+namespace {
+
+const std::vector<std::string_view>& symbols() {
+  static const std::vector<std::string_view> symbols = split(
+      "H He "
+      "Li Be B C N O F Ne "
+      "Na Mg Al Si P S Cl Ar "
+      "K Ca Sc Ti V Cr Mn Fe Co Ni Cu Zn Ga Ge As Se Br Kr "
+      "Rb Sr Y Zr Nb Mo Tc Ru Rh Pd Ag Cd In Sn Sb Te I Xe "
+      "Cs Ba La Ce Pr Nd Pm Sm Eu Gd Tb Dy Ho Er Tm Yb Lu "
+      "Hf Ta W Re Os Ir Pt Au Hg Tl Pb Bi Po At Rn "
+      "Fr Ra Ac Th Pa U Np Pu Am Cm Bk Cf Es Fm Md No Lr "
+      "Rf Db Sg Bh Hs Mt Ds Rg Cn Nh Fl Mc Lv Ts Og",
+      ' ');
+  return symbols;
+}
+
+struct Subshell {
+  int n, l;
+  int electrons = 0;
+};
+
+/// Ground states that depart from Madelung's rule: this many electrons of the outermost s subshell,
+/// or of the open f subshell, are in the open d subshell instead.
+struct Promotion {
+  int atomic_number, electrons;
+};
+constexpr std::array<Promotion, 12> kFromS{{{24, 1},
+                                            {29, 1},
+                                            {41, 1},
+                                            {42, 1},
+                                            {44, 1},
+                                            {45, 1},
+                                            {46, 2},
+                                            {47, 1},
+                                            {78, 1},
+                                            {79, 1},
+                                            {110, 1},
+                                            {111, 1}}};
+constexpr std::array<Promotion, 9> kFromF{
+    {{57, 1}, {58, 1}, {64, 1}, {89, 1}, {90, 2}, {91, 1}, {92, 1}, {93, 1}, {96, 1}}};
+
+/// In the order in which they fill.
+std::vector<Subshell> ground_state(int atomic_number) {
+  std::vector<Subshell> subshells;
+  int left = atomic_number;
+  int period = 0;
+  for (int diagonal = 1; diagonal <= 8; ++diagonal) {  // n + l
+    for (int l = (diagonal - 1) / 2; l >= (diagonal == 8 ? 1 : 0); --l) {
+      subshells.push_back({diagonal - l, l, std::min(left, 4 * l + 2)});
+      if (l == 0 && left > 0) period = diagonal;
+      left -= subshells.back().electrons;
+    }
+  }
+  const auto promote = [&](const auto& table, int from_n, int from_l) {
+    const auto entry = std::ranges::find(table, atomic_number, &Promotion::atomic_number);
+    if (entry == table.end()) return;
+    for (Subshell& subshell : subshells) {
+      if (subshell.n == from_n && subshell.l == from_l) subshell.electrons -= entry->electrons;
+      if (subshell.n == period - 1 && subshell.l == 2) subshell.electrons += entry->electrons;
+    }
+  };
+  promote(kFromS, period, 0);
+  promote(kFromF, period - 2, 3);
+  return subshells;
+}
+
+}  // namespace
+
+std::string_view element_symbol(std::int64_t atomic_number) {
+  if (atomic_number < 1 || atomic_number > std::ssize(symbols())) {
+    throw Error("no element has the atomic number {}", atomic_number);
+  }
+  return symbols()[atomic_number - 1];
+}
+
+std::int64_t atomic_number(std::string_view symbol) {
+  const auto found = std::ranges::find(symbols(), symbol);
+  if (found == symbols().end()) throw Error("'{}' is not the symbol of an element", symbol);
+  return 1 + (found - symbols().begin());
+}
+
+std::vector<int> orbital_occupations(std::int64_t atomic_number) {
+  element_symbol(atomic_number);
+  std::vector<Subshell> subshells = ground_state(static_cast<int>(atomic_number));
+  std::ranges::sort(subshells, {},
+                    [](const Subshell& subshell) { return std::pair(subshell.n, subshell.l); });
+  std::vector<int> occupations;
+  for (const Subshell& subshell : subshells) {
+    const int orbitals = 2 * subshell.l + 1;
+    for (int orbital = 0; orbital < orbitals; ++orbital) {  // Each gets one before any gets two.
+      occupations.push_back((subshell.electrons + orbitals - 1 - orbital) / orbitals);
+    }
+  }
+  return occupations;
+}
+
+std::string_view usual_spelling(std::string_view name) {
+  for (const std::string_view symbol : symbols()) {
+    if (lowercase(name) == lowercase(symbol)) return symbol;
+  }
+  return name;
+}
+
+}  // namespace deepwell
