@@ -2,33 +2,53 @@
 
 #include <map>
 #include <span>
+#include <vector>
 
 #include "deepwell/base/files.h"
 
 namespace deepwell::cli {
 
-/// The files of `test -d`: labels beside predictions. They replace older ones at commit().
+/// The files of `test -d`: labels beside predictions. Each replaces an older one only when whole.
 class DetailFiles {
  public:
+  enum class Layout : std::uint8_t {
+    none,
+    /// PREFIX.SUFFIX.out, with a row for each frame or atom of all systems.
+    joined,
+    /// PREFIX.out.SYSTEM, with a row for each frame. The first system has no number.
+    by_system,
+    /// PREFIX.SUFFIX.out.SYSTEM.FRAME, with a row for each number. The same holds.
+    by_frame,
+  };
+
   struct Kind {
-    std::string_view suffix;  // "e" for PREFIX.e.out
-    std::string_view unit;    // For the header, if the file names one.
-    std::string_view symbol;  // "f"
-    std::size_t columns;      // 1, 3 or 9, for each of label and prediction.
+    Layout layout = Layout::none;
+    std::string suffix;
+    /// The names of the columns, for each of label and prediction.
+    std::vector<std::string> columns;
+    /// For the header, if the file names one.
+    std::string unit;
+    /// Whether the columns are repeated for each atom, with its number.
+    bool numbered = false;
   };
 
   /// With an empty prefix nothing is written.
   explicit DetailFiles(Path prefix) : prefix_(std::move(prefix)) {}
 
-  /// Adds rows, with all numbers multiplied by `scale`. An empty label is written as nan.
-  void add(const Kind& kind, std::string_view system, std::span<const double> label,
+  void start_system(std::string name);
+  /// Adds a frame, with all numbers multiplied by `scale`. An empty label is written as nan.
+  void add(const Kind& kind, std::size_t frame, std::span<const double> label,
            std::span<const double> prediction, double scale);
-
   void commit();
 
  private:
+  Path path(const Kind& kind, std::size_t frame) const;
+  std::string header(const Kind& kind, std::size_t frame, std::size_t columns) const;
+
   Path prefix_;
-  std::map<std::string_view, AtomicFile> files_;
+  std::string system_;
+  std::int64_t system_number_ = -1;
+  std::map<Path, AtomicFile> joined_, of_system_;
 };
 
 }  // namespace deepwell::cli

@@ -1,10 +1,10 @@
-#include <array>
+#include <algorithm>
 #include <cmath>
 
 #include "deepwell/base/log.h"
 #include "deepwell/cli/commands.h"
 #include "deepwell/cli/data.h"
-#include "deepwell/cli/detail_files.h"
+#include "deepwell/cli/test_reports.h"
 #include "deepwell/formats/checkpoints.h"
 #include "deepwell/formats/config_file.h"
 #include "deepwell/formats/model_file.h"
@@ -13,132 +13,148 @@
 namespace deepwell::cli {
 namespace {
 
-/// Something that is compared with its label. Scripts search the log for these exact titles.
-struct Quantity {
-  std::string_view mae_title, rmse_title, unit;
-  DetailFiles::Kind file;
-};
+struct ErrorSums {
+  double absolute = 0, squared = 0, count = 0;
 
-enum Which : std::uint8_t {
-  energy,
-  energy_per_atom,
-  force,
-  weighted_force,
-  virial,
-  virial_per_atom,
-  stress,
-  atom_energy
-};
-
-constexpr std::array<Quantity, 8> kQuantities{{
-    {"Energy MAE", "Energy RMSE", "eV", {"e", "", "e", 1}},
-    {"Energy MAE/Natoms", "Energy RMSE/Natoms", "eV", {"e_peratom", "", "e", 1}},
-    {"Force  MAE", "Force  RMSE", "eV/Å", {"f", "", "f", 3}},
-    {"Force weighted MAE", "Force weighted RMSE", "eV/Å", {}},
-    {"Virial MAE", "Virial RMSE", "eV", {"v", "", "v", 9}},
-    {"Virial MAE/Natoms", "Virial RMSE/Natoms", "eV", {"v_peratom", "", "v", 9}},
-    {"Stress MAE", "Stress RMSE", "eV/Å^3", {"s", " (eV/Å^3)", "s", 9}},
-    {"Atomic ener MAE", "Atomic ener RMSE", "eV", {"ae", "", "ae", 1}},
-}};
-
-class ErrorSums {
- public:
-  void add(Which which, double error, double weight = 1) {
-    Sums& sums = sums_.at(which);
-    sums.absolute += weight * std::abs(error);
-    sums.squared += weight * error * error;
-    sums.count += weight;
+  void add(double error, double weight) {
+    absolute += weight * std::abs(error);
+    squared += weight * error * error;
+    count += weight;
   }
-
-  void report() const {
-    for (std::size_t which = 0; which < sums_.size(); ++which) {
-      const auto [absolute, squared, count] = sums_.at(which);
-      const Quantity& quantity = kQuantities.at(which);
-      if (count == 0) continue;
-      log_info("{:<19}: {:e} {}", quantity.mae_title, absolute / count, quantity.unit);
-      log_info("{:<19}: {:e} {}", quantity.rmse_title, std::sqrt(squared / count), quantity.unit);
-    }
-    log_info("# ----------------------------------------------- ");
-  }
-
- private:
-  struct Sums {
-    double absolute = 0, squared = 0, count = 0;
-  };
-  std::array<Sums, kQuantities.size()> sums_;
 };
 
 class Tester {
  public:
   Tester(const Model& model, const TestArguments& arguments)
-      : evaluator_(model), details_(arguments.detail_file), atomic_(arguments.atomic) {}
+      : model_(model),
+        report_(report_for(model.output(), arguments.atomic)),
+        evaluator_(model),
+        details_(arguments.detail_file),
+        all_errors_(report_.quantities.size()) {}
+
+  /// All that it reads from the frames.
+  std::vector<Field> fields() const {
+    std::vector<Field> fields = model_.input_fields();
+    for (const Quantity& quantity : report_.quantities) {
+      for (const Field& field : {quantity.label, quantity.weights.value_or(quantity.label)}) {
+        if (std::ranges::count(fields, field.name, &Field::name) == 0) fields.push_back(field);
+      }
+    }
+    return fields;
+  }
 
   void test(const System& system) {
     constexpr std::size_t kFramesAtOnce = 256;  // Bounds the memory of the predictions.
     log_info("# ---------------output of dp test--------------- ");
     log_info("# testing system : {}", system.name);
-    system_errors_ = {};
-    for (std::span<const Frame> left = system.frames; !left.empty();) {
-      const auto frames = left.first(std::min(kFramesAtOnce, left.size()));
-      const std::vector<Prediction> predictions = evaluator_(frames);
-      for (std::size_t at = 0; at < frames.size(); ++at)
-        compare(system, frames[at], predictions[at]);
-      left = left.subspan(frames.size());
+    details_.start_system(system.name);
+    system_errors_.assign(report_.quantities.size(), {});
+    const std::span<const Frame> frames = system.frames;
+    for (std::size_t done = 0; done < frames.size();) {
+      for (const Prediction& predicted :
+           evaluator_(frames.subspan(done, std::min(kFramesAtOnce, frames.size() - done)))) {
+        for (std::size_t which = 0; which < report_.quantities.size(); ++which) {
+          compare(which, frames[done], done, predicted);
+        }
+        ++done;
+      }
     }
-    log_info("# number of test data : {} ", system.frames.size());
-    system_errors_.report();
+    log_info("# number of test data : {} ", frames.size());
+    if (std::ranges::all_of(system_errors_,
+                            [](const ErrorSums& sums) { return sums.count == 0; })) {
+      log_warning("{} has no label '{}' to compare with", system.name,
+                  report_.quantities[0].label.name);
+    }
+    print(system_errors_);
   }
 
   void finish(std::size_t system_count) {
     details_.commit();
     log_info("# ----------weighted average of errors----------- ");
     log_info("# number of systems : {}", system_count);
-    all_errors_.report();
+    print(all_errors_);
   }
 
  private:
-  void compare(const System& system, const Frame& frame, const Prediction& predicted) {
-    const auto add = [&](Which which, const Field& field, std::span<const double> prediction,
-                         double scale) {
-      const std::vector<double>* given = frame.find(field.name);
-      const std::span<const double> label = given == nullptr ? std::span<const double>() : *given;
-      details_.add(kQuantities.at(which).file, system.name, label, prediction, scale);
-      // Like DeePMD-kit, this takes no error of a virial without a cell.
-      if (field.name == virial_label().name && !frame.cell.any_periodic()) return;
-      for (std::size_t at = 0; at < label.size(); ++at) {
-        for (ErrorSums* sums : {&system_errors_, &all_errors_})
-          sums->add(which, (prediction[at] - label[at]) * scale);
-      }
-    };
-    const double per_atom = 1 / static_cast<double>(frame.size());
-    add(energy, energy_label(), {&predicted.energy, 1}, 1);
-    add(energy_per_atom, energy_label(), {&predicted.energy, 1}, per_atom);
-    add(force, force_label(), predicted.forces, 1);
-    add(virial, virial_label(), predicted.virial, 1);
-    add(virial_per_atom, virial_label(), predicted.virial, per_atom);
-    if (frame.cell.any_periodic() && frame.cell.volume() > 0 &&
-        frame.find(virial_label().name) != nullptr) {
-      add(stress, virial_label(), predicted.virial, -1 / frame.cell.volume());
-    }
-    compare_weighted_forces(frame, predicted);
-    if (atomic_) add(atom_energy, atom_energy_label(), predicted.atom_energies, 1);
+  bool counts(std::int32_t type) const {
+    return !report_.skips_excluded || std::ranges::count(model_.excluded_types(), type) == 0;
   }
 
-  void compare_weighted_forces(const Frame& frame, const Prediction& predicted) {
-    const std::vector<double>* label = frame.find(force_label().name);
-    const std::vector<double>* weights = frame.find(force_weights().name);
-    if (label == nullptr || weights == nullptr) return;
-    for (std::size_t at = 0; at < label->size(); ++at) {
-      for (ErrorSums* sums : {&system_errors_, &all_errors_}) {
-        sums->add(weighted_force, predicted.forces[at] - (*label)[at], (*weights)[at / 3]);
-      }
+  /// The frame's values of a field, without the atoms that do not count. Empty if there are none.
+  std::vector<double> counted(const Frame& frame, const Field& field,
+                              const std::vector<double>* values) const {
+    if (values == nullptr) return {};
+    if (!field.per_atom) return *values;
+    std::vector<double> kept;
+    for (std::size_t at = 0; at < values->size(); ++at) {
+      if (counts(frame.types[at / field.width])) kept.push_back((*values)[at]);
+    }
+    return kept;
+  }
+
+  /// Zero if the frame has none.
+  double divisor(const Quantity& quantity, const Frame& frame) const {
+    const auto atoms = static_cast<double>(
+        std::ranges::count_if(frame.types, [&](std::int32_t type) { return counts(type); }));
+    switch (quantity.divisor) {
+      case Quantity::Divisor::one:
+        break;
+      case Quantity::Divisor::atoms:
+        return atoms;
+      case Quantity::Divisor::root_of_atoms:
+        return std::sqrt(atoms);
+      case Quantity::Divisor::minus_volume:
+        return frame.cell.any_periodic() && frame.find(quantity.label.name) != nullptr
+                   ? -frame.cell.volume()
+                   : 0;
+    }
+    return 1;
+  }
+
+  void compare(std::size_t which, const Frame& frame, std::size_t number,
+               const Prediction& predicted) {
+    const Quantity& quantity = report_.quantities[which];
+    const Field& field = quantity.label;
+    const double scale = 1 / divisor(quantity, frame);
+    if (std::isinf(scale)) return;
+    const std::vector<double> label = counted(frame, field, frame.find(field.name));
+    const std::vector<double> prediction = counted(frame, field, &predicted.fields.at(field.name));
+    details_.add(quantity.file, number, label, prediction, scale);
+
+    if (quantity.needs_cell && !frame.cell.any_periodic()) return;
+    std::vector<double> weights(label.size() / field.width, 1);
+    if (quantity.weights) {
+      weights = counted(frame, *quantity.weights, frame.find(quantity.weights->name));
+    }
+    for (std::size_t at = 0; at < label.size() && !weights.empty(); ++at) {
+      const double error = (prediction[at] - label[at]) * scale;
+      system_errors_[which].add(error, weights[at / field.width]);
+      if (!quantity.per_system_only) all_errors_[which].add(error, weights[at / field.width]);
     }
   }
 
+  void print(const std::vector<ErrorSums>& errors) const {
+    for (std::size_t which = 0; which < errors.size(); ++which) {
+      const auto [absolute, squared, count] = errors[which];
+      if (count == 0) continue;
+      const Quantity& quantity = report_.quantities[which];
+      const auto line = [&](const std::string& title, double error) {
+        if (title.empty()) return;
+        log_info("{:<{}}: {:e}{}{}", title, report_.title_width, error,
+                 quantity.unit.empty() ? "" : " ", quantity.unit);
+      };
+      line(quantity.mae_title, absolute / count);
+      line(quantity.rmse_title, std::sqrt(squared / count));
+    }
+    if (!report_.footer.empty()) log_info("{}", report_.footer);
+    log_info("# ----------------------------------------------- ");
+  }
+
+  const Model& model_;
+  Report report_;
   Evaluator evaluator_;
   DetailFiles details_;
-  bool atomic_;
-  ErrorSums system_errors_, all_errors_;
+  std::vector<ErrorSums> system_errors_, all_errors_;  // [quantity]
 };
 
 std::vector<System> read_test_data(const TestArguments& arguments, std::span<const Field> fields) {
@@ -166,14 +182,11 @@ std::vector<System> read_test_data(const TestArguments& arguments, std::span<con
 
 void test(const TestArguments& arguments) {
   const std::unique_ptr<Model> model = load_model(find_model(arguments.model), arguments.head);
-  std::vector<Field> fields = model->input_fields();
-  fields.insert(fields.end(), {energy_label(), force_label(), force_weights(), virial_label()});
-  if (arguments.atomic) fields.push_back(atom_energy_label());
-  std::vector<System> systems = read_test_data(arguments, fields);
+  Tester tester(*model, arguments);
+  std::vector<System> systems = read_test_data(arguments, tester.fields());
   map_types(systems, model->settings().type_map);
 
   Rng rng(arguments.rand_seed ? *arguments.rand_seed : fresh_seed());
-  Tester tester(*model, arguments);
   for (System& system : systems) {
     if (arguments.shuffle_test) rng.shuffle(std::span(system.frames));
     if (arguments.numb_test > 0)

@@ -75,7 +75,7 @@ class Run {
         trainer_(trainer),
         writes_(writes),
         console_(console),
-        term_names_(trainer.loss().term_names()),
+        columns_(trainer.loss().columns()),
         last_step_(trainer.total_steps()),
         checkpoints_(settings_.save_ckpt, kept(settings_.max_ckpt_keep, settings_, last_step_),
                      settings_.save_dir.value_or("")),
@@ -96,7 +96,7 @@ class Run {
     const Json resolved = Options::write([&](Options& options) { input.declare(options); });
     write_file(arguments.output, resolved.dump(4) + "\n");
     if (settings_.disp_training) {
-      curve_.emplace(settings_.disp_file, term_names_, settings_.validation_data.has_value(),
+      curve_.emplace(settings_.disp_file, columns_, settings_.validation_data.has_value(),
                      first_step_);
     }
   }
@@ -129,9 +129,11 @@ class Run {
   }
 
   std::string summary(const Errors& errors) const {
-    std::string text = fmt::format("rmse = {:.2e}", errors.total);
-    for (std::size_t term = 0; term < term_names_.size(); ++term) {
-      text += fmt::format(", rmse_{} = {:.2e}", term_names_[term], errors.rmse[term]);
+    if (columns_.empty()) return fmt::format("loss = {:.2e}", errors.total * errors.total);
+    std::string text;
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      text += fmt::format("{}{} = {:.2e}", column == 0 ? "" : ", ", columns_[column],
+                          errors.columns[column]);
     }
     return text;
   }
@@ -158,8 +160,10 @@ class Run {
     std::string text = fmt::format("{}/{}  {:.1f} ms/step  {} left ", step, last_step_,
                                    1000 * seconds_per_step(), time_left());
     const Errors errors = validation_.value_or(trainer_.errors());
-    for (std::size_t term = 0; term < term_names_.size(); ++term) {
-      text += fmt::format(" {} {:.2e}", term_names_[term], errors.rmse[term]);
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      const std::string& name = columns_[column];
+      if (name == "rmse" && columns_.size() > 1) continue;
+      text += fmt::format(" {} {:.2e}", name.substr(name.find('_') + 1), errors.columns[column]);
     }
     console_.show_progress(static_cast<double>(step) / static_cast<double>(last_step_), text);
   }
@@ -179,7 +183,7 @@ class Run {
   Trainer& trainer_;
   bool writes_;
   Console& console_;
-  std::vector<std::string> term_names_;
+  std::vector<std::string> columns_;
   std::int64_t last_step_;
   Checkpoints checkpoints_, averaged_models_;
   std::optional<LearningCurve> curve_;

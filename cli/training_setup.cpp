@@ -74,8 +74,11 @@ std::unique_ptr<Model> continue_model(const ModelSettings& wanted, Model& saved)
 }
 
 TrainingData read_data(const TrainingInput& input, const Path& input_path) {
-  std::vector<Field> fields = EnergyLoss(input.loss).labels();
-  if (!input.loss.energy.is_used()) fields.push_back(energy_label());  // For the offsets.
+  const Output output = input.model.output();
+  std::vector<Field> fields = Loss(input.loss, output).fields();
+  if (std::ranges::count(fields, output.total.name, &Field::name) == 0) {
+    fields.push_back(output.total);  // For the offsets.
+  }
   fields.push_back(copies_field());
   for (const Field& field : input.model.input_fields()) fields.push_back(field);
 

@@ -15,6 +15,9 @@ struct Cell {
 
   /// Of the cell as written, in Å³. Never negative.
   double volume() const;
+
+  /// The image of a position that lies inside the cell. The periodic vectors must be independent.
+  Vector3 wrapped(const Vector3& position) const;
 };
 
 }  // namespace deepwell

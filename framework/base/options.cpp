@@ -276,6 +276,10 @@ DEEPWELL_OPTION_TYPE(std::optional<std::int64_t>);
 DEEPWELL_OPTION_TYPE(std::optional<std::string>);
 DEEPWELL_OPTION_TYPE(std::optional<std::vector<double>>);
 DEEPWELL_OPTION_TYPE(std::optional<Integers>);
+DEEPWELL_OPTION_TYPE(std::optional<std::variant<std::int64_t, Integers>>);
+DEEPWELL_OPTION_TYPE(std::variant<double, std::vector<double>>);
+DEEPWELL_OPTION_TYPE(std::vector<std::optional<std::variant<double, std::vector<double>,
+                                                            std::vector<std::vector<double>>>>>);
 DEEPWELL_OPTION_TYPE(Integers);
 DEEPWELL_OPTION_TYPE(std::vector<bool>);
 DEEPWELL_OPTION_TYPE(std::vector<Integers>);

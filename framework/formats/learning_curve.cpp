@@ -8,14 +8,13 @@
 namespace deepwell {
 namespace {
 
-std::string header(const std::vector<std::string>& term_names, bool has_validation) {
+std::string header(const std::vector<std::string>& names, bool has_validation) {
   std::string text = "# step ";
   const auto add_columns = [&](const std::string& name) {
     text += has_validation ? fmt::format("   {:>11} {:>11}", name + "_val", name + "_trn")
                            : fmt::format("   {:>11}", name + "_trn");
   };
-  add_columns("rmse");
-  for (const std::string& term : term_names) add_columns("rmse_" + term);
+  for (const std::string& name : names) add_columns(name);
   return text +
          "   lr      \n# If there is no available reference data, rmse_*_{val,trn} will print "
          "nan\n";
@@ -35,12 +34,12 @@ std::string_view up_to_step(std::string_view text, std::int64_t last) {
 
 }  // namespace
 
-LearningCurve::LearningCurve(Path path, const std::vector<std::string>& term_names,
-                             bool has_validation, std::int64_t steps_done)
+LearningCurve::LearningCurve(Path path, const std::vector<std::string>& names, bool has_validation,
+                             std::int64_t steps_done)
     : path_(std::move(path)) {
   std::string text(std::filesystem::exists(path_) ? up_to_step(read_text(path_), steps_done) : "");
   // If the loss has gained or lost a term, the lines that follow need a header of their own.
-  const std::string columns = header(term_names, has_validation);
+  const std::string columns = header(names, has_validation);
   const std::size_t last_header = std::min(text.rfind("# step"), text.size());
   if (!std::string_view(text).substr(last_header).starts_with(columns)) text += columns;
   if (path_.has_parent_path()) std::filesystem::create_directories(path_.parent_path());
@@ -51,14 +50,10 @@ LearningCurve::LearningCurve(Path path, const std::vector<std::string>& term_nam
 void LearningCurve::add(std::int64_t step, const Errors& training,
                         const std::optional<Errors>& validation, double learning_rate) {
   std::string line = fmt::format("{:7}", step);
-  const auto add_columns = [&](const auto& error_of) {
-    line += validation
-                ? fmt::format("   {:>11.2e} {:>11.2e}", error_of(*validation), error_of(training))
-                : fmt::format("   {:>11.2e}", error_of(training));
-  };
-  add_columns([](const Errors& errors) { return errors.total; });
-  for (std::size_t term = 0; term < training.rmse.size(); ++term) {
-    add_columns([&](const Errors& errors) { return errors.rmse[term]; });
+  for (std::size_t column = 0; column < training.columns.size(); ++column) {
+    line += "  ";
+    if (validation) line += fmt::format(" {:>11.2e}", validation->columns[column]);
+    line += fmt::format(" {:>11.2e}", training.columns[column]);
   }
   file_ << line << fmt::format("   {:8.1e}\n", learning_rate) << std::flush;
   if (!file_) throw Error("cannot write {}", path_.string());

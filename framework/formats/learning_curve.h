@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "deepwell/base/files.h"
-#include "deepwell/train/energy_loss.h"
+#include "deepwell/train/loss.h"
 
 namespace deepwell {
 
@@ -13,7 +13,7 @@ class LearningCurve {
  public:
   /// Keeps the lines of an existing file up to `steps_done`. Later ones are from steps that the run
   /// is about to take again.
-  LearningCurve(Path path, const std::vector<std::string>& term_names, bool has_validation,
+  LearningCurve(Path path, const std::vector<std::string>& names, bool has_validation,
                 std::int64_t steps_done);
 
   void add(std::int64_t step, const Errors& training, const std::optional<Errors>& validation,

@@ -6,6 +6,7 @@ deepwell_layer(potential
           list_builder.cpp
           model.cpp
           neighbor_rule.cpp
+          output.cpp
           type_masks.cpp
 
           atomic/atomic_model.cpp
@@ -42,4 +43,6 @@ deepwell_layer(potential
           fitting/energy.cpp
           fitting/fitting.cpp
           fitting/gated.cpp
+          fitting/invariant.cpp
+          fitting/tensor.cpp
   USES nn runtime atoms)

@@ -9,21 +9,60 @@ namespace {
 /// Enough atoms to make the products efficient, and few enough for the last-level cache.
 constexpr std::int64_t kBatchAtoms = 384;
 
-TabulatingProgram compile(const Model& model, const Batch& batch, Tables tables) {
-  const auto derive = [&](const Tensors& energies) -> Tensors {
-    const Observables predicted(batch, energies[0]);
-    return {predicted.energy, batch.in_given_order(predicted.atom_energy),
-            batch.in_given_order(predicted.force), predicted.virial};
-  };
-  return {{model.atom_outputs(batch)}, derive, tables};
+constexpr const char* kPositions = "positions";  // [atom as given, 3], Å, inside the cell.
+
+void feed_positions(FrameList frames, Feeds& feeds) {
+  auto next = feeds.reset<double>(kPositions, {feeds.extents.at("atoms"), 3}).begin();
+  for (const Frame* frame : frames) {
+    for (const Vector3& position : frame->positions) {
+      next = std::ranges::copy(frame->cell.wrapped(position), next).out;
+    }
+  }
+}
+
+void copy_energy_fields(Prediction& prediction) {
+  prediction.energy = prediction.fields.at(energy_label().name)[0];
+  prediction.atom_energies = prediction.fields.at(atom_energy_label().name);
+  prediction.forces = prediction.fields.at(force_label().name);
+  std::ranges::copy(prediction.fields.at(virial_label().name), prediction.virial.begin());
 }
 
 }  // namespace
 
-Evaluator::Evaluator(const Model& model, Tables tables)
+Evaluator::Evaluator(const Model& model, Tables tables, Extras extras)
     : model_(model),
-      program_(compile(model, batch_, tables)),
+      extras_(extras),
+      program_(compile(tables)),
       builder_(model.batch_builder(batch_, Overflow::warn_once)) {}
+
+TabulatingProgram Evaluator::compile(Tables tables) {
+  if (extras_.atom_virial && !model_.output().is_energy) {
+    throw Error("a model of {} has no virial", model_.output().total.name);
+  }
+  Tensors traced{model_.atom_outputs(batch_)};
+  if (extras_.descriptor) traced.push_back(model_.descriptor(batch_));
+  const auto derive = [&](const Tensors& values) {
+    Observables predicted = model_.observe(batch_, values[0]);
+    if (extras_.atom_virial) {
+      const Tensor positions = input(kPositions, DType::float64, {batch_.atoms, 3});
+      predicted.set(atom_virial_label(),
+                    model_.shares_virials()
+                        ? shared_atom_virials(batch_, values[0])
+                        : atom_virials(batch_, values[0], gather(positions, batch_.atom_source)));
+    }
+    if (extras_.descriptor) {
+      predicted.set({"descriptor", values[1].extent(1).value(), true}, values[1]);
+    }
+    Tensors outputs;
+    fields_.clear();
+    for (const auto& [field, value] : predicted) {
+      fields_.push_back(field);
+      outputs.push_back(field.per_atom ? batch_.in_given_order(value) : value);
+    }
+    return outputs;
+  };
+  return {traced, derive, tables};
+}
 
 std::vector<Prediction> Evaluator::operator()(std::span<const Frame> frames) {
   std::vector<const Frame*> list;
@@ -37,24 +76,26 @@ std::vector<Prediction> Evaluator::operator()(std::span<const Frame> frames) {
 }
 
 void Evaluator::evaluate(FrameList frames, std::vector<Prediction>& predictions) {
-  program_.run(builder_.build(frames), results_);
-  auto energy = results_[0].as<double>().begin();
-  auto atom_energy = results_[1].as<double>().begin();
-  auto force = results_[2].as<double>().begin();
-  auto virial = results_[3].as<double>().begin();
+  Feeds& feeds = builder_.build(frames);
+  if (extras_.atom_virial) feed_positions(frames, feeds);
+  program_.run(feeds, results_);
+  std::int64_t frames_before = 0;
+  std::int64_t atoms_before = 0;
   for (const Frame* frame : frames) {
     Prediction& prediction = predictions.emplace_back();
-    prediction.energy = *energy++;
-    prediction.atom_energies.assign(atom_energy, atom_energy + frame->size());
-    prediction.forces.assign(force, force + 3 * frame->size());
-    std::copy_n(virial, 9, prediction.virial.begin());
-    atom_energy += frame->size();
-    force += 3 * frame->size();
-    virial += 9;
-    const auto is_finite = [](double value) { return std::isfinite(value); };
-    if (!is_finite(prediction.energy) || !std::ranges::all_of(prediction.forces, is_finite)) {
-      throw Error("{}: the model's energy or forces are not finite", frame->origin);
+    for (std::size_t index = 0; index < fields_.size(); ++index) {
+      const Field& field = fields_[index];
+      const auto values = results_[index].as<double>().subspan(
+          field.width * (field.per_atom ? atoms_before : frames_before),
+          field.width * (field.per_atom ? frame->size() : 1));
+      if (!std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) {
+        throw Error("{}: the model's {} is not finite", frame->origin, field.name);
+      }
+      prediction.fields[field.name].assign(values.begin(), values.end());
     }
+    if (model_.output().is_energy) copy_energy_fields(prediction);
+    ++frames_before;
+    atoms_before += frame->size();
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -11,29 +12,47 @@ namespace deepwell {
 
 /// For one frame, with its atoms in their own order.
 struct Prediction {
+  /// All that is predicted, named and shaped like the labels in Frame::fields.
+  std::map<std::string, std::vector<double>, std::less<>> fields;
+
+  /// Those of a potential, again. They stay empty for other models.
   double energy = 0;                  // eV
   std::vector<double> atom_energies;  // [atom], eV
   std::vector<double> forces;         // [atom, 3], eV/Å
   std::array<double, 9> virial{};     // eV: xx xy xz yx ... zz
 };
 
+/// Fields that are computed only on request.
+struct Extras {
+  /// "atom_virial", [atom, 9], eV. It takes three more backward passes.
+  bool atom_virial = false;
+  /// "descriptor", [atom, width]: what the head is given.
+  bool descriptor = false;
+};
+
 /// A compiled model. It follows the model's weights as they change, and must not outlive it.
 class Evaluator {
  public:
-  explicit Evaluator(const Model& model, Tables tables = Tables::when_faster);
+  explicit Evaluator(const Model& model, Tables tables = Tables::when_faster, Extras extras = {});
 
   /// Small frames are evaluated several at a time.
   std::vector<Prediction> operator()(std::span<const Frame> frames);
   Prediction operator()(const Frame& frame) { return (*this)({&frame, 1})[0]; }
 
+  /// What each prediction holds.
+  const std::vector<Field>& fields() const { return fields_; }
+
  private:
+  TabulatingProgram compile(Tables tables);
   void evaluate(FrameList frames, std::vector<Prediction>& predictions);
 
   const Model& model_;
+  Extras extras_;
   Batch batch_;
+  std::vector<Field> fields_;
   TabulatingProgram program_;
   BatchBuilder builder_;
-  std::vector<Array> results_;
+  std::vector<Array> results_;  // [field]
 };
 
 }  // namespace deepwell

@@ -1,6 +1,7 @@
 #include "deepwell/potential/model.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
 #include <utility>
 
@@ -21,6 +22,44 @@ Types types_of(const ModelSettings& settings) {
   return {count, settings.type_map};
 }
 
+std::vector<double> flattened(double number) { return {number}; }
+
+template <class Item>
+std::vector<double> flattened(const std::vector<Item>& list) {
+  std::vector<double> numbers;
+  for (const Item& item : list) std::ranges::copy(flattened(item), std::back_inserter(numbers));
+  return numbers;
+}
+
+FixedOffsets fixed_offsets_of(const ModelSettings& settings, const Output& output,
+                              std::int64_t type_count) {
+  FixedOffsets fixed(type_count);
+  if (const FittingSettings* head = settings.atomic->head()) {
+    const std::vector<std::optional<double>> given = head->fixed_offsets();
+    for (std::size_t type = 0; type < given.size(); ++type) {
+      if (const std::optional<double> offset = given[type]) fixed.at(type) = flattened(*offset);
+    }
+  }
+  const auto& presets = settings.preset_out_bias;
+  if (!presets.empty() && std::ssize(presets) != type_count) {
+    throw Error("preset_out_bias has {} entries, but the model has {} types", presets.size(),
+                type_count);
+  }
+  for (std::size_t type = 0; type < presets.size(); ++type) {
+    const auto& preset = presets[type];
+    if (!preset) continue;
+    if (!output.distinguish_types) throw Error("preset_out_bias needs distinguish_types");
+    const std::vector<double> numbers =
+        std::visit([](const auto& given) { return flattened(given); }, *preset);
+    if (std::ssize(numbers) != output.total.width) {
+      throw Error("preset_out_bias has {} numbers for type {}, but {} has {}", numbers.size(), type,
+                  output.total.name, output.total.width);
+    }
+    fixed[type] = numbers;
+  }
+  return fixed;
+}
+
 }  // namespace
 
 void ModelSettings::declare(Options& options) {
@@ -35,14 +74,14 @@ void ModelSettings::declare(Options& options) {
   }
   atomic.declare(options);
   options("pair_exclude_types", pair_exclude_types, "Pairs of types that are never neighbours.");
-  options("atom_exclude_types", atom_exclude_types,
-          "Types whose atoms have no energy of their own.");
+  options("atom_exclude_types", atom_exclude_types, "Types whose atoms add nothing to the output.");
   options(
       "truncate_neighbors", truncate_neighbors,
       "Whether a new model may train on atoms with more neighbours than sel, losing the farthest.");
   options.section("preset_out_bias", [&](Options& presets) {
-    presets("energy", preset_energy,
-            "For each type, null or an energy offset that is not fitted, eV.");
+    presets(atomic->output().total.name, preset_out_bias,
+            "For each type, null or an offset that is not fitted. Other heads name their own label "
+            "here, and take lists.");
   });
   options("data_stat_nbatch", data_stat_nbatch,
           "How many batches of each system, of 512 atoms or more, the input statistics come from.");
@@ -73,30 +112,84 @@ std::vector<Field> ModelSettings::input_fields() const {
   return fields;
 }
 
+Output ModelSettings::output() const {
+  Output output = atomic->output();
+  const std::int64_t count = type_count() > 0 ? type_count() : kMaxTypes;
+  const Integers excluded = excluded_types(count);
+  if (excluded.empty()) return output;
+  output.per_atom.type_map = type_map;
+  for (std::int32_t type = 0; type < count; ++type) {
+    if (std::ranges::count(excluded, type) == 0) output.per_atom.selected_types.push_back(type);
+  }
+  return output;
+}
+
+Integers ModelSettings::excluded_types(std::int64_t count) const {
+  Integers excluded = atom_exclude_types;
+  const FittingSettings* head = atomic->head();
+  const std::optional<Integers> selection = head == nullptr ? std::nullopt : head->selected_types();
+  if (!selection) return excluded;
+  const std::vector<bool> is_selected = listed_types(*selection, count, "sel_type");
+  for (std::int64_t type = 0; type < count; ++type) {
+    if (!is_selected[type] && std::ranges::count(excluded, type) == 0) excluded.push_back(type);
+  }
+  return excluded;
+}
+
 std::unique_ptr<Model> ModelSettings::build() const { return std::make_unique<Model>(*this); }
 
 Model::Model(ModelSettings settings)
     : settings_(validated(std::move(settings))),
       types_(types_of(settings_)),
       inputs_(settings_.atomic->inputs()),
-      excluded_atoms_(
-          listed_types(settings_.atom_exclude_types, types_.count, "atom_exclude_types")),
+      output_(settings_.output()),
+      excluded_types_(settings_.excluded_types(types_.count)),
+      excluded_atoms_(listed_types(excluded_types_, types_.count, "atom_exclude_types")),
       atomic_(settings_.atomic->build(types_)),
       rule_(widest_rule(settings_.atomic->reaches())),
-      offsets_(Parameter::buffer(
-          Array(DType::float64, {types_.count, (*atomic_)({Batch(), rule_}).extent(1).value()}))) {
+      fixed_offsets_(fixed_offsets_of(settings_, output_, types_.count)),
+      offsets_(Parameter::buffer(Array(DType::float64, {types_.count, output_.total.width}))) {
   rule_.excluded = listed_pairs(settings_.pair_exclude_types, types_.count, "pair_exclude_types");
-  if (!settings_.preset_energy.empty() && std::ssize(settings_.preset_energy) != types_.count) {
-    throw Error("preset_out_bias has {} energies, but the model has {} types",
-                settings_.preset_energy.size(), types_.count);
+  if (output_.standardised) {
+    spreads_ = Parameter::buffer(Array(offsets().dims(), std::vector(offsets().size(), 1.0)));
   }
 }
 
 Tensor Model::atom_outputs(const Neighborhood& neighbors) const {
   const Tensor& atom_type = neighbors.batch.atom_type;
-  return zero_where_listed(
-      (*atomic_)(neighbors.narrowed(rule_)) + gather(offsets_.value(), atom_type), excluded_atoms_,
-      atom_type);
+  const auto by_atom = [&](const Tensor& by_type) {
+    return output_.distinguish_types ? gather(by_type, atom_type) : slice(by_type, 0, 0, 1);
+  };
+  Tensor outputs = (*atomic_)(neighbors.narrowed(rule_));
+  if (spreads_) outputs = outputs * by_atom(spreads_->value());
+  const FittingSettings* head = settings_.atomic->head();
+  outputs = outputs + by_atom(head == nullptr ? offsets_.value() : head->shifts(offsets_.value()));
+  return zero_where_listed(outputs, excluded_atoms_, atom_type);
+}
+
+Observables Model::observe(const Batch& batch, const Tensor& atom_outputs) const {
+  Observables observables;
+  const Tensor total = batch.per_frame(atom_outputs);
+  observables.set(output_.total, output_.intensive ? total / atom_counts(batch) : total);
+  observables.set(output_.per_atom, atom_outputs);
+  if (output_.is_energy) derive_forces(batch, atom_outputs, observables);
+  atomic_->observe(batch, atom_outputs, observables);
+  return observables;
+}
+
+Tensor Model::descriptor(const Batch& batch) const {
+  const Tensor scalars = atomic_->descriptor(Neighborhood{batch, {}}.narrowed(rule_));
+  if (!scalars.defined()) throw Error("the model has no single descriptor");
+  return cast(scalars, DType::float64);
+}
+
+const Parameter& Model::spreads() const {
+  if (!spreads_) throw Error("the model's {} is not standardised", output_.total.name);
+  return *spreads_;
+}
+
+Tensor Model::atom_counts(const Batch& batch) const {
+  return maximum(batch.per_frame(included_atoms(batch)), 1);
 }
 
 Tensor Model::included_atoms(const Batch& batch) const {
@@ -125,27 +218,7 @@ void Model::calibrate(const Neighborhood& neighbors, Survey survey) {
 void Model::visit(Visitor& visitor) {
   atomic_->visit(visitor);
   visitor("offsets", offsets_);
-}
-
-Observables::Observables(const Batch& batch, const Tensor& atom_energies)
-    : atom_energy(atom_energies),
-      energy(batch.per_frame(atom_energy)),
-      force(zeros({batch.atoms, 3}, DType::float64)),
-      virial(zeros({batch.frames, 9}, DType::float64)) {
-  std::vector<Edges> lists;
-  Tensors vectors;
-  for (std::size_t list = 0; list < batch.lists->size(); ++list) {
-    vectors.push_back(lists.emplace_back(batch, list).vector);
-  }
-  const Tensors slopes = grad(atom_energies, vectors);
-  for (const Edges& edges : lists) {
-    // An edge vector is the neighbour's position minus the centre's, and a strain scales it.
-    const Tensor& slope = slopes[edges.list];
-    force = force + (edges.per_centre(slope) - scatter_add(slope, edges.neighbor, batch.atoms));
-    const Tensor frame = edges.from_bundles(gather(batch.atom_frame, edges.bundle_centre));
-    virial = virial -
-             reshape(segment_outer(slope, edges.vector, frame, batch.frames), {batch.frames, 9});
-  }
+  visitor("spreads", spreads_);
 }
 
 }  // namespace deepwell

@@ -15,7 +15,10 @@ struct ModelSettings {
   std::vector<Integers> pair_exclude_types;
   Integers atom_exclude_types;
   bool truncate_neighbors = false;
-  std::vector<std::optional<double>> preset_energy;
+  /// For each type, nothing, a number, a list or a matrix.
+  std::vector<
+      std::optional<std::variant<double, std::vector<double>, std::vector<std::vector<double>>>>>
+      preset_out_bias;
   std::int64_t data_stat_nbatch = 10;
   double data_stat_protect = 0.01;
 
@@ -24,10 +27,14 @@ struct ModelSettings {
   std::int64_t type_count() const;
   /// What the model reads from a frame besides its geometry.
   std::vector<Field> input_fields() const;
+  /// Its atomic label may be given for the atoms that are not excluded alone.
+  Output output() const;
+  /// Those of atom_exclude_types, and those that the head does not select.
+  Integers excluded_types(std::int64_t count) const;
   std::unique_ptr<Model> build() const;
 };
 
-/// An interatomic potential: what it predicts for a frame is a sum over the atoms.
+/// What it predicts for a frame, an energy or something else, is a sum or a mean over the atoms.
 class Model final : public Module {
  public:
   explicit Model(ModelSettings settings);
@@ -38,15 +45,25 @@ class Model final : public Module {
   Tensor atom_outputs(const Neighborhood& neighbors) const;
   Tensor atom_outputs(const Batch& batch) const { return atom_outputs({batch, {}}); }
 
-  /// [atom, 1]: 0 for the atoms of atom_exclude_types, and 1 for the others.
-  Tensor included_atoms(const Batch& batch) const;
+  /// All that follows from atom_outputs().
+  Observables observe(const Batch& batch, const Tensor& atom_outputs) const;
+  /// [atom, width], float64. Throws unless the model has a single descriptor.
+  Tensor descriptor(const Batch& batch) const;
 
+  /// [atom, 1]: 0 for the atoms of excluded types, and 1 for the others.
+  Tensor included_atoms(const Batch& batch) const;
+  /// [frame, 1]: how many are included, and at least 1.
+  Tensor atom_counts(const Batch& batch) const;
+  const Integers& excluded_types() const { return excluded_types_; }
+
+  const Output& output() const { return output_; }
   const ModelSettings& settings() const { return settings_; }
   const Types& types() const { return types_; }
   std::int64_t type_count() const { return types_.count; }
   /// The widest list, without the excluded pairs.
   const NeighborRule& neighbor_rule() const { return rule_; }
   bool depends_on_atom_order() const { return atomic_->depends_on_atom_order(); }
+  bool shares_virials() const { return atomic_->shares_virials(); }
 
   std::vector<Field> input_fields() const { return settings_.input_fields(); }
   /// Throws if the frame lacks one of those.
@@ -63,6 +80,9 @@ class Model final : public Module {
   void calibrate(const Neighborhood& neighbors, Survey survey);
   /// [type, width]: what each atom adds to its output.
   const Array& offsets() const { return offsets_.array(); }
+  const FixedOffsets& fixed_offsets() const { return fixed_offsets_; }
+  /// [type, width]: the factors of a standardised output. Throws for any other.
+  const Parameter& spreads() const;
 
   void visit(Visitor& visitor) override;
 
@@ -70,28 +90,14 @@ class Model final : public Module {
   ModelSettings settings_;
   Types types_;
   std::vector<ModelInput> inputs_;
+  Output output_;
+  Integers excluded_types_;
   std::vector<bool> excluded_atoms_;
   std::unique_ptr<AtomicModel> atomic_;
   NeighborRule rule_;
+  FixedOffsets fixed_offsets_;
   Parameter offsets_;
+  std::optional<Parameter> spreads_;
 };
-
-/// What follows from the atoms' energies. All is float64, with atoms in the batch's order.
-struct Observables {
-  /// The energies are [atom, 1].
-  Observables(const Batch& batch, const Tensor& atom_energies);
-
-  Tensor atom_energy;  // [atom, 1], eV
-  Tensor energy;       // [frame, 1], eV
-  Tensor force;        // [atom, 3], eV/Å
-  Tensor virial;       // [frame, 9], eV
-};
-
-/// The labels that Observables are compared with.
-inline Field energy_label() { return {"energy", 1, false}; }
-inline Field atom_energy_label() { return {"atom_ener", 1, true}; }
-inline Field force_label() { return {"force", 3, true}; }
-inline Field force_weights() { return {"atom_pref", 1, true}; }
-inline Field virial_label() { return {"virial", 9, false}; }
 
 }  // namespace deepwell

@@ -1,5 +1,5 @@
 deepwell_layer(train
-  SOURCES adam.cpp averages.cpp calibration.cpp energy_loss.cpp input.cpp learning_rate.cpp
-          muon.cpp optimizer.cpp sampler.cpp trainer.cpp
+  SOURCES adam.cpp averages.cpp calibration.cpp energy_loss.cpp head_losses.cpp input.cpp
+          learning_rate.cpp loss.cpp muon.cpp offsets.cpp optimizer.cpp sampler.cpp trainer.cpp
   USES potential
   PRIVATE Eigen3::Eigen)

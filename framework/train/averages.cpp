@@ -39,8 +39,8 @@ void WeightAverage::apply_during(FunctionRef<void()> action) {
 
 void ErrorAverage::add(const Errors& errors) {
   const std::span<double> sums = sums_.as<double>();
-  for (std::size_t row = 0; row <= errors.rmse.size(); ++row) {
-    const double error = row == 0 ? errors.total : errors.rmse[row - 1];
+  for (std::size_t row = 0; row <= errors.columns.size(); ++row) {
+    const double error = row == 0 ? errors.total : errors.columns[row - 1];
     if (std::isnan(error)) continue;
     sums[2 * row] += error;
     ++sums[2 * row + 1];
@@ -53,7 +53,7 @@ Errors ErrorAverage::take() {
     return sums[at + 1] > 0 ? sums[at] / sums[at + 1] : std::numeric_limits<double>::quiet_NaN();
   };
   Errors errors{mean(0), {}};
-  for (std::size_t at = 2; at < sums.size(); at += 2) errors.rmse.push_back(mean(at));
+  for (std::size_t at = 2; at < sums.size(); at += 2) errors.columns.push_back(mean(at));
   std::ranges::fill(sums, 0);
   return errors;
 }

@@ -2,7 +2,7 @@
 
 #include "deepwell/nn/module.h"
 #include "deepwell/runtime/program.h"
-#include "deepwell/train/energy_loss.h"
+#include "deepwell/train/loss.h"
 
 // What a run averages over its steps.
 
@@ -33,13 +33,13 @@ class WeightAverage {
 /// The mean of errors over steps. A step without a term's label does not count for that term.
 class ErrorAverage {
  public:
-  explicit ErrorAverage(std::int64_t terms) : sums_(DType::float64, {1 + terms, 2}) {}
+  explicit ErrorAverage(std::int64_t columns) : sums_(DType::float64, {1 + columns, 2}) {}
 
   void add(const Errors& errors);
   /// The mean of what was added since the last call.
   Errors take();
 
-  /// [1 + term, 2]: sums and counts, first of the total. It is its own array.
+  /// [1 + column, 2]: sums and counts, first of the total. It is its own array.
   const Array& state() const { return sums_; }
 
  private:

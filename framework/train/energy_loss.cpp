@@ -1,44 +1,51 @@
 #include "deepwell/train/energy_loss.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
-#include "deepwell/base/log.h"
+#include "deepwell/nn/normalization.h"
 
 namespace deepwell {
 namespace {
 
-bool any_frame_has(std::span<const System> systems, const Field& label) {
-  return std::ranges::any_of(systems, [&](const System& system) {
-    return std::ranges::any_of(
-        system.frames, [&](const Frame& frame) { return frame.find(label.name) != nullptr; });
-  });
+constexpr double kLeastLength = 1e-100;  // eV/Å
+
+Field energy_coefficients() { return {"atom_ener_coeff", 1, true}; }
+
+/// For energy, force and virial.
+std::vector<double> deltas_of(const std::variant<double, std::vector<double>>& given) {
+  const auto* one = std::get_if<double>(&given);
+  return one != nullptr ? std::vector(3, *one) : std::get<std::vector<double>>(given);
 }
 
 }  // namespace
 
 void EnergyLossSettings::declare(Options& options) {
-  options("type", type, "The loss.");
-  options.check_one_of("type", type, {"ener"});
-  bool any_used = false;
-  const auto prefactor = [&](const std::string& term, Prefactor& value, const std::string& what) {
-    options("start_pref_" + term, value.start, "The weight of " + what + ", at start_lr.");
-    options("limit_pref_" + term, value.limit, "The same, as the learning rate tends to 0.");
-    options.check(value.start >= 0 && value.limit >= 0, "start_pref_" + term,
-                  "and its limit must not be negative");
-    any_used |= value.is_used();
-  };
-  prefactor("e", energy, "the energy");
-  prefactor("f", force, "the forces");
-  prefactor("v", virial, "the virial");
-  prefactor("ae", atom_energy, "the atomic energies in `atom_ener`");
-  prefactor("pf", weighted_force, "the forces, each atom's weighted by `atom_pref`");
-  options.check(any_used, "start_pref_e",
-                "and all other weights are 0, so nothing would be learned");
+  energy.declare(options, "e", "the energy");
+  force.declare(options, "f", "the forces");
+  virial.declare(options, "v", "the virial");
+  atom_energy.declare(options, "ae", "the atomic energies in `atom_ener`");
+  weighted_force.declare(options, "pf", "the forces, each atom's weighted by `atom_pref`");
+  options("use_default_pf", use_default_pf, "Whether `atom_pref` is 1 in frames that lack it.");
+  options("enable_atom_ener_coeff", enable_atom_ener_coeff,
+          "Whether the atoms' energies are summed with the weights in `atom_ener_coeff`.");
+  options("loss_func", loss_func, "mse for squared errors, or mae for absolute ones.");
+  options.check_one_of("loss_func", loss_func, {"mse", "mae"});
   options("relative_f", relative_f,
           "If given, force errors are divided by this plus the label's length.");
   options.check(!relative_f || *relative_f > 0, "relative_f", "must be positive");
+  options(
+      "use_huber", use_huber,
+      "Whether mse grows only linearly beyond huber_delta. Energy and virial are then per atom.");
+  options.check(!use_huber || !(relative_f || weighted_force.is_used()), "use_huber",
+                "goes with neither relative_f nor start_pref_pf");
+  options("huber_delta", huber_delta, "One number, or one each for energy, force and virial.");
+  const std::vector<double> deltas = deltas_of(huber_delta);
+  options.check(deltas.size() == 3 && std::ranges::min(deltas) > 0, "huber_delta",
+                "must be one positive number, or three");
+  options("f_use_norm", f_use_norm,
+          "Whether the length of each force's error counts, and not its components.");
+  options.check(!f_use_norm || use_huber || is_absolute(), "f_use_norm",
+                "needs use_huber, or loss_func mae");
   options("intensive_ener_virial", intensive_ener_virial,
           "Whether squared errors of energy and virial are divided by the number of atoms twice, "
           "and not once.");
@@ -46,107 +53,87 @@ void EnergyLossSettings::declare(Options& options) {
                           "numb_generalized_coord"}) {
     options.refuse(key, "0");
   }
-  for (const char* key : {"use_default_pf", "enable_atom_ener_coeff", "use_huber", "f_use_norm"}) {
-    options.refuse(key, "false");
+}
+
+std::vector<LossTerm> EnergyLossSettings::terms(const Output& output) const {
+  return {term("ae", atom_energy, output.per_atom, Unit::of_energy), energy_term(), force_term(),
+          weighted_force_term(), term("v", virial, virial_label(), Unit::of_virial)};
+}
+
+LossTerm EnergyLossSettings::term(const std::string& name, Prefactor prefactor, const Field& label,
+                                  Unit unit) const {
+  return {.column = (is_absolute() ? "mae_" : "rmse_") + name,
+          .prefactor = prefactor,
+          .option = "start_pref_" + name,
+          .labels = {label},
+          .shown_as = is_absolute() ? LossTerm::Pooling::mean : LossTerm::Pooling::root_mean,
+          .score = [this, label, unit](const Comparison& comparison) {
+            return score(comparison, label, comparison.error(label), unit);
+          }};
+}
+
+LossTerm::Scores EnergyLossSettings::score(const Comparison& comparison, const Field& label,
+                                           const Tensor& error, Unit unit) const {
+  // DeePMD-kit takes this factor in float32.
+  const Tensor per_atom = label.per_atom ? Tensor(1.0) : 1 / cast(comparison.atoms, DType::float32);
+  if (is_absolute()) {
+    const Tensor absolute = comparison.mean(label, abs(error)) * per_atom;
+    return {absolute, absolute};
   }
-  options.refuse("loss_func", R"("mse")");
-  options.ignore({"huber_delta"});
+  const Tensor squares = comparison.mean(label, square(error));
+  const Tensor shown = squares * square(per_atom);
+  if (!use_huber) return {intensive_ener_virial ? shown : squares * per_atom, shown};
+  const double delta = deltas_of(huber_delta).at(static_cast<std::size_t>(unit));
+  return {comparison.mean(label, huber(error * per_atom, delta)), shown};
 }
 
-EnergyLoss::EnergyLoss(const EnergyLossSettings& settings)
-    : settings_(settings),
-      terms_{{"ae", settings.atom_energy, &Observables::atom_energy, atom_energy_label()},
-             {"e", settings.energy, &Observables::energy, energy_label()},
-             {"f", settings.force, &Observables::force, force_label()},
-             {"pf", settings.weighted_force, &Observables::force, force_label(), force_weights()},
-             {"v", settings.virial, &Observables::virial, virial_label()}} {
-  std::erase_if(terms_, [](const Term& term) { return !term.prefactor.is_used(); });
+LossTerm EnergyLossSettings::energy_term() const {
+  LossTerm result = term("e", energy, energy_label(), Unit::of_energy);
+  result.is_vital = true;
+  if (!enable_atom_ener_coeff) return result;
+  result.optional_fields = {energy_coefficients()};
+  result.score = [this](const Comparison& comparison) {
+    const Tensor total =
+        comparison.batch.per_frame(comparison.weights_or_ones(energy_coefficients()) *
+                                   comparison.predicted.at(atom_energy_label()));
+    return score(comparison, energy_label(), total - comparison.batch.field(energy_label()),
+                 Unit::of_energy);
+  };
+  return result;
 }
 
-std::vector<std::string> EnergyLoss::term_names() const {
-  std::vector<std::string> names;
-  names.reserve(terms_.size());
-  for (const Term& term : terms_) names.push_back(term.name);
-  return names;
+Tensor EnergyLossSettings::force_error(const Comparison& comparison) const {
+  Tensor error = comparison.error(force_label());
+  if (!relative_f) return error;
+  return error / (vector_length(comparison.batch.field(force_label()), 0) + *relative_f);
 }
 
-std::vector<Field> EnergyLoss::labels() const {
-  std::vector<Field> labels;
-  for (const Term& term : terms_) {
-    if (std::ranges::count(labels, term.label.name, &Field::name) == 0)
-      labels.push_back(term.label);
-    if (term.weights) labels.push_back(*term.weights);
-  }
-  return labels;
+LossTerm EnergyLossSettings::force_term() const {
+  LossTerm result = term("f", force, force_label(), Unit::of_force);
+  result.is_vital = true;
+  result.score = [this](const Comparison& comparison) {
+    LossTerm::Scores by_component =
+        score(comparison, force_label(), force_error(comparison), Unit::of_force);
+    if (!f_use_norm) return by_component;
+    const Tensor length = vector_length(comparison.error(force_label()), kLeastLength);
+    LossTerm::Scores by_length = score(comparison, force_label(), length, Unit::of_force);
+    if (!is_absolute()) by_length.shown = by_component.shown;
+    return by_length;
+  };
+  return result;
 }
 
-void EnergyLoss::check_labels(std::span<const System> systems) const {
-  for (const Term& term : terms_) {
-    for (const Field& label : {term.label, term.weights.value_or(term.label)}) {
-      if (any_frame_has(systems, label)) continue;
-      const std::string fact = fmt::format(
-          "loss.start_pref_{0} or limit_pref_{0} is not 0, but no training frame has the label "
-          "'{1}'",
-          term.name, label.name);
-      const bool is_vital = label.name == energy_label().name || label.name == force_label().name;
-      if (is_vital || terms_.size() == 1) throw Error("{}", fact);
-      log_warning("{}", fact);
-      break;
-    }
-  }
-}
-
-Tensor EnergyLoss::mean_squares(const Batch& batch, const Observables& predicted,
-                                const Term& term) const {
-  const Tensor label = batch.field(term.label);
-  Tensor difference = predicted.*term.prediction - label;
-  if (settings_.relative_f && term.prediction == &Observables::force) {
-    difference = difference / (sqrt(sum(square(label), 1, Axis::keep)) + *settings_.relative_f);
-  }
-  const Tensor squares = sum(square(difference), 1, Axis::keep) / term.label.width;
-  return term.weights ? squares * batch.field(*term.weights) : squares;
-}
-
-EnergyLoss::Traced EnergyLoss::operator()(const Batch& batch, const Observables& predicted,
-                                          const Tensor& included) const {
-  const Tensor rate_ratio = input("rate_ratio", DType::float64, {});
-  const Tensor atoms = maximum(batch.per_frame(included), 1);
-  // DeePMD-kit computes the factors of the terms in float32, which shows in the eighth digit.
-  const Tensor per_atom = 1 / cast(atoms, DType::float32);
-  const Tensor frame_factor = settings_.intensive_ener_virial ? square(per_atom) : per_atom;
-  Tensor loss = 0.0;
-  Tensors tally;
-  for (const Term& term : terms_) {
-    Tensor labelled = column(batch.has(term.label));
-    if (term.weights) labelled = labelled * column(batch.has(*term.weights));
-    const Tensor by_row = mean_squares(batch, predicted, term);
-    const Tensor squares =
-        labelled * (term.label.per_atom ? batch.per_frame(included * by_row) / atoms : by_row);
-    const Tensor shown = term.label.per_atom ? squares : squares * square(per_atom);
-    const Tensor trained = term.label.per_atom ? squares : squares * frame_factor;
-
-    const auto [start, limit] = term.prefactor;
-    loss = loss + cast(limit + (start - limit) * rate_ratio, DType::float32) * sum(trained);
-    tally.push_back(sum(shown, 0));
-    tally.push_back(sum(labelled, 0));
-  }
-  loss = loss / input("total_frames", DType::float64, {});
-  tally.insert(tally.begin(), column(loss));
-  return {loss, concatenate(tally, 0)};
-}
-
-void EnergyLoss::feed(Feeds& feeds, double rate_ratio, std::int64_t total_frames) {
-  feeds.reset<double>("rate_ratio", {})[0] = rate_ratio;
-  feeds.reset<double>("total_frames", {})[0] = static_cast<double>(total_frames);
-}
-
-Errors EnergyLoss::errors(std::span<const double> tally) {
-  Errors errors{std::sqrt(tally[0]), {}};
-  for (std::size_t at = 1; at < tally.size(); at += 2) {
-    errors.rmse.push_back(tally[at + 1] > 0 ? std::sqrt(tally[at] / tally[at + 1])
-                                            : std::numeric_limits<double>::quiet_NaN());
-  }
-  return errors;
+LossTerm EnergyLossSettings::weighted_force_term() const {
+  LossTerm result = term("pf", weighted_force, force_label(), Unit::of_force);
+  (use_default_pf ? result.optional_fields : result.labels).push_back(force_weights());
+  result.score = [this](const Comparison& comparison) -> LossTerm::Scores {
+    const Tensor error = force_error(comparison);
+    const Tensor weighted =
+        comparison.mean(force_label(), comparison.weights_or_ones(force_weights()) *
+                                           (is_absolute() ? abs(error) : square(error)));
+    return {weighted, weighted};
+  };
+  return result;
 }
 
 }  // namespace deepwell

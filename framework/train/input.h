@@ -2,8 +2,8 @@
 
 #include "deepwell/potential/model.h"
 #include "deepwell/runtime/tabulating_program.h"
-#include "deepwell/train/energy_loss.h"
 #include "deepwell/train/learning_rate.h"
+#include "deepwell/train/loss.h"
 #include "deepwell/train/optimizer.h"
 #include "deepwell/train/sampler.h"
 
@@ -46,7 +46,7 @@ struct TrainingInput {
   ModelSettings model;
   LearningRateSettings learning_rate;
   OptimizerSettings optimizer;
-  EnergyLossSettings loss;
+  Choice<LossSettings> loss{"ener"};
   RunSettings training;
 
   void declare(Options& options);

@@ -24,12 +24,11 @@ std::set<std::string> unused_by(const Tensor& loss, const std::vector<NamedVaria
 
 /// Its outputs are the gradients by `parameters`, and then the tally of the loss. `unused` gets the
 /// paths of those that the loss does not depend on.
-TabulatingProgram compile(const Model& model, const Batch& batch, const EnergyLoss& loss,
+TabulatingProgram compile(const Model& model, const Batch& batch, const Loss& loss,
                           const std::vector<NamedVariable>& parameters, Tables tables,
                           std::set<std::string>* unused = nullptr) {
-  const auto derive = [&](const Tensors& energies) {
-    const EnergyLoss::Traced traced =
-        loss(batch, Observables(batch, energies[0]), model.included_atoms(batch));
+  const auto derive = [&](const Tensors& atom_outputs) {
+    const Loss::Traced traced = loss(Comparison(model, batch, atom_outputs[0]));
     if (unused != nullptr) *unused = unused_by(traced.loss, parameters);
     Tensors outputs = grad(traced.loss, variables_of(parameters));
     outputs.push_back(traced.tally);
@@ -54,11 +53,11 @@ Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& d
     : input_(input),
       exchange_(exchange),
       parameters_(trainable_variables(model)),
-      loss_(input.loss),
+      loss_(input.loss, model.output()),
       gradient_program_(
           compile(model, batch_, loss_, parameters_, input.training.tables, &unused_)),
-      builder_(model.batch_builder(batch_, overflow, loss_.labels())),
-      validation_builder_(model.batch_builder(batch_, Overflow::warn_once, loss_.labels())),
+      builder_(model.batch_builder(batch_, overflow, loss_.fields())),
+      validation_builder_(model.batch_builder(batch_, Overflow::warn_once, loss_.fields())),
       sampler_(data.training, input.training.training_data, Rng(0)),
       total_steps_(count_steps(input.training, sampler_, exchange.size())),
       schedule_(input.learning_rate, total_steps_),
@@ -88,7 +87,7 @@ Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& d
   exchange.broadcast(seed_);
   seed_samplers();
   if (input.training.enable_ema) weight_average_.emplace(parameters_, input.training.ema_decay);
-  if (input.training.disp_avg) error_average_.emplace(std::ssize(errors().rmse));
+  if (input.training.disp_avg) error_average_.emplace(std::ssize(loss_.columns()));
 }
 
 void Trainer::seed_samplers() {
@@ -118,7 +117,7 @@ std::int64_t Trainer::deal(Sampler& sampler, std::int64_t count) {
 
 Feeds& Trainer::feed(BatchBuilder& builder, FrameList frames, std::int64_t total_frames) const {
   Feeds& feeds = builder.build(frames);
-  EnergyLoss::feed(feeds, rate_ / input_.learning_rate.start_lr, total_frames);
+  Loss::feed(feeds, rate_ / input_.learning_rate.start_lr, total_frames);
   return feeds;
 }
 
@@ -164,7 +163,7 @@ std::optional<Errors> Trainer::validate() {
     begin = end;
   }
   exchange_.sum(total);
-  return EnergyLoss::errors(sums);
+  return loss_.errors(sums);
 }
 
 State Trainer::shared_state() const {

@@ -32,7 +32,7 @@ class Trainer {
   std::int64_t steps_done() const { return steps_done_.as<std::int64_t>()[0]; }
   /// Of the last step: its learning rate, and its errors and gradients before clipping and update.
   double learning_rate() const { return rate_; }
-  Errors errors() const { return EnergyLoss::errors(tally_.as<double>()); }
+  Errors errors() const { return loss_.errors(tally_.as<double>()); }
   State gradients() const;
   bool used_tables() const { return gradient_program_.used_tables(); }
 
@@ -44,7 +44,7 @@ class Trainer {
   /// The errors on the next validation batches, if there is validation data.
   std::optional<Errors> validate();
 
-  const EnergyLoss& loss() const { return loss_; }
+  const Loss& loss() const { return loss_; }
   const Sampler& sampler() const { return sampler_; }
 
   /// With the model, all that an exact restart needs. Every process must call these.
@@ -61,7 +61,7 @@ class Trainer {
   const TrainingInput& input_;
   Exchange& exchange_;
   std::vector<NamedVariable> parameters_;
-  EnergyLoss loss_;
+  Loss loss_;
   std::set<std::string> unused_;  // The parameters that the loss does not depend on.
   Batch batch_;
   TabulatingProgram gradient_program_;

@@ -18,9 +18,11 @@ TEST_CASE("lcurve.out has the columns of DeePMD-kit") {
     CHECK(read_text(testing::shared_path("reference/cli/pytorch") / name).substr(0, ours.size()) ==
           ours);
   };
-  check("lcurve-no-validation.out", {"e", "f"}, {26.2, {0.315, 0.828}}, std::nullopt);
-  check("lcurve-virial.out", {"e", "f", "v"}, {26.0, {0.179, 0.823, std::nan("")}},
-        Errors{25.1, {0.172, 0.795, std::nan("")}});
+  check("lcurve-no-validation.out", {"rmse", "rmse_e", "rmse_f"}, {26.2, {26.2, 0.315, 0.828}},
+        std::nullopt);
+  check("lcurve-virial.out", {"rmse", "rmse_e", "rmse_f", "rmse_v"},
+        {26.0, {26.0, 0.179, 0.823, std::nan("")}},
+        Errors{25.1, {25.1, 0.172, 0.795, std::nan("")}});
 }
 
 TEST_CASE("a restart drops the lines that it will write again, and a cut-off one") {

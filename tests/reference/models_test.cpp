@@ -19,29 +19,31 @@ using testing::max_difference;
 
 double tolerance(Tables tables) { return tables == Tables::never ? 1e-10 : 1e-8; }
 
-std::vector<System> read_for(const Model& model, const Path& folder) {
-  std::vector<Field> fields = model.input_fields();
-  fields.insert(fields.end(), {energy_label(), force_label(), virial_label(), atom_energy_label()});
+std::vector<System> read_for(const Model& model, const Path& folder, std::vector<Field> fields) {
+  for (const Field& field : model.input_fields()) fields.push_back(field);
   std::vector<System> systems = read_systems(folder, fields);
   for (System& system : systems) apply_type_map(system, model.settings().type_map);
   return systems;
 }
 
-void check_predictions(const Model& model, const Path& folder, Tables tables) {
-  Evaluator evaluator(model, tables);
-  const std::vector<System> systems = read_for(model, folder);
+/// All that the case has labels for.
+Extras extras_in(const Path& folder) {
+  return {.atom_virial = std::filesystem::exists(folder / "thin/set.000/atom_virial.npy"),
+          .descriptor = std::filesystem::exists(folder / "thin/set.000/descriptor.npy")};
+}
+
+void check_predictions(const Model& model, const Path& folder, Tables tables, Extras extras = {}) {
+  Evaluator evaluator(model, tables, extras);
+  const std::vector<System> systems = read_for(model, folder, evaluator.fields());
   REQUIRE(systems.size() == 3);
   for (const System& system : systems) {
     const std::vector<Prediction> predictions = evaluator(system.frames);
     for (std::size_t index = 0; index < predictions.size(); ++index) {
       const Frame& frame = system.frames[index];
-      const Prediction& predicted = predictions[index];
-      INFO(frame.origin);
-      CHECK(std::abs(predicted.energy - frame.fields.at("energy")[0]) < tolerance(tables));
-      CHECK(max_difference(predicted.forces, frame.fields.at("force")) < tolerance(tables));
-      CHECK(max_difference(predicted.virial, frame.fields.at("virial")) < tolerance(tables));
-      CHECK(max_difference(predicted.atom_energies, frame.fields.at("atom_ener")) <
-            tolerance(tables));
+      for (const auto& [name, predicted] : predictions[index].fields) {
+        INFO(frame.origin << ": " << name);
+        CHECK(max_difference(predicted, frame.fields.at(name)) < tolerance(tables));
+      }
     }
   }
 }
@@ -83,14 +85,15 @@ void check_case(const std::string& name, Tables tables) {
   CAPTURE(name, tables);
   const Path folder = testing::shared_path("reference/models") / name;
   const std::unique_ptr<Model> model = load_model(folder / "model.dp");
-  check_predictions(*model, folder / "expected", tables);
+  check_predictions(*model, folder / "expected", tables, extras_in(folder / "expected"));
   check_other_forms(*model, folder);
 
   TrainingInput input;
   Options::read(read_config(folder / "input.json"),
                 [&](Options& options) { input.declare(options); });
   input.training.tables = tables;
-  const TrainingData data{read_for(*model, folder / "train"), {}};
+  const TrainingData data{
+      read_for(*model, folder / "train", Loss(input.loss, model->output()).fields()), {}};
   Exchange alone;
   Trainer trainer(*model, input, data, alone);
   for (const Json& expected : read_config(folder / "steps.json")) {
@@ -135,6 +138,11 @@ TEST_CASE("DPA-3 matches DeePMD-kit") {
 
 TEST_CASE("DPA-4 matches DeePMD-kit in predictions, gradients and five steps") {
   check_case("dpa4", Tables::never);
+}
+
+TEST_CASE("the heads match DeePMD-kit in predictions, gradients and five steps") {
+  const std::string name = GENERATE("dipole", "polar", "dos");
+  check_case(name, GENERATE(Tables::never, Tables::always));
 }
 
 TEST_CASE("a TensorFlow model whose file misstates its residual layers is refused") {

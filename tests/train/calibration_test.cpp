@@ -3,6 +3,7 @@
 #include <catch2/catch_test_macros.hpp>
 #include <cmath>
 
+#include "deepwell/train/offsets.h"
 #include "support/numbers.h"
 #include "support/potentials.h"
 
@@ -17,7 +18,9 @@ std::vector<double> offsets(
   System system{.frames = {Frame{.types = {0, 0, 0}}}};  // Without an energy, it must not count.
   for (const auto& [types, energy] : formulas)
     system.frames.push_back({.types = types, .fields = {{"energy", {energy}}}});
-  return fit_energy_offsets(*testing::small_settings(patch).build(), {&system, 1});
+  const std::unique_ptr<Model> model = testing::small_settings(patch).build();
+  fit_offsets(*model, {&system, 1});
+  return model->offsets().to_vector();
 }
 
 TEST_CASE("energy offsets are the least-squares fit to the formulas") {

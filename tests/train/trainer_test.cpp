@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "deepwell/potential/evaluator.h"
+#include "deepwell/train/energy_loss.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "support/potentials.h"
@@ -30,11 +31,14 @@ struct Job {
       frames().push_back(frame);
     }
     input.learning_rate = {.start_lr = 0.01, .stop_lr = 0.001, .decay_steps = 1};
-    input.loss = {.energy = {1, 1}, .force = {2, 2}, .virial = {0.5, 0.5}};
+    loss().energy = {1, 1};
+    loss().force = {2, 2};
+    loss().virial = {0.5, 0.5};
     input.training = {.training_data = {.batch_size = 3}, .numb_steps = 40, .seed = 1};
   }
 
   std::vector<Frame>& frames() { return data.training[0].frames; }
+  EnergyLossSettings& loss() const { return dynamic_cast<EnergyLossSettings&>(*input.loss); }
   Trainer trainer() { return {*model, input, data, alone}; }
 
   std::unique_ptr<Model> model;
@@ -53,10 +57,10 @@ double mean_square(std::span<const double> predicted, const std::vector<double>&
 
 TEST_CASE("the loss is the mean over frames of its terms, and a missing label adds nothing") {
   Job job;
-  job.input.loss.atom_energy = {3, 3};
-  job.input.loss.weighted_force = {4, 4};
-  job.input.loss.relative_f = GENERATE(std::optional<double>(), 0.5);
-  job.input.loss.intensive_ener_virial = GENERATE(false, true);
+  job.loss().atom_energy = {3, 3};
+  job.loss().weighted_force = {4, 4};
+  job.loss().relative_f = GENERATE(std::optional<double>(), 0.5);
+  job.loss().intensive_ener_virial = GENERATE(false, true);
   job.frames()[1].fields.erase("virial");
 
   double loss = 0;
@@ -67,11 +71,11 @@ TEST_CASE("the loss is the mean over frames of its terms, and a missing label ad
     const auto atoms = static_cast<double>(frame.size());
     const auto one = [](std::size_t) { return 1.0; };
     const auto extensive = [&](std::size_t) {
-      return std::pow(atoms, job.input.loss.intensive_ener_virial ? -2 : -1);
+      return std::pow(atoms, job.loss().intensive_ener_virial ? -2 : -1);
     };
     const auto force_weight = [&](std::size_t at) {
       const double* label = &labels.at("force")[at / 3 * 3];
-      const std::optional<double> relative = job.input.loss.relative_f;
+      const std::optional<double> relative = job.loss().relative_f;
       const double scale = relative ? std::hypot(label[0], label[1], label[2]) + *relative : 1;
       return (2 + 4 * labels.at("atom_pref")[at / 3]) / (scale * scale);
     };
@@ -85,7 +89,7 @@ TEST_CASE("the loss is the mean over frames of its terms, and a missing label ad
   Trainer trainer = job.trainer();
   trainer.step();
   CHECK(trainer.errors().total == Approx(std::sqrt(loss / 3)).epsilon(1e-6));
-  CHECK(trainer.errors().rmse.back() == Approx(std::sqrt(virial_squares / 2)).epsilon(1e-6));
+  CHECK(trainer.errors().columns.back() == Approx(std::sqrt(virial_squares / 2)).epsilon(1e-6));
 }
 
 TEST_CASE("the loss falls in every precision, and in a mix of them") {
@@ -102,7 +106,7 @@ TEST_CASE("the loss falls in every precision, and in a mix of them") {
     const Prediction label = Evaluator(*teacher)(frame);
     frame.fields = {{"energy", {label.energy}}, {"force", label.forces}};
   }
-  job.input.loss.virial = {};
+  job.loss().virial = {};
   Trainer trainer = job.trainer();
   trainer.step();
   const double first = trainer.errors().total;
@@ -163,7 +167,7 @@ TEST_CASE("weight decay leaves alone a parameter that the loss does not depend o
   Job job;
   job.input.optimizer = {.type = GENERATE("Adam", "AdamW"), .weight_decay = 0.1};
   const bool has_energy = GENERATE(false, true);
-  if (!has_energy) job.input.loss.energy = {};
+  if (!has_energy) job.loss().energy = {};
   const Array last_bias = state_of(*job.model).at("fitting.layers.2.bias");
   const Array before = last_bias.clone();
   job.trainer().step();
@@ -185,7 +189,7 @@ TEST_CASE("the averages of weights and errors follow the steps") {
     trainer.step();
     average = 0.75 * average + 0.25 * weights[0];
     total += trainer.errors().total;
-    if (!std::isnan(trainer.errors().rmse.back())) virial += trainer.errors().rmse.back();
+    if (!std::isnan(trainer.errors().columns.back())) virial += trainer.errors().columns.back();
   }
   const double last = weights[0];
   double shown = 0;
@@ -195,7 +199,7 @@ TEST_CASE("the averages of weights and errors follow the steps") {
 
   const Errors mean = trainer.take_reported_errors();
   CHECK(mean.total == Approx(total / 3));
-  CHECK(mean.rmse.back() == Approx(virial / 2));
+  CHECK(mean.columns.back() == Approx(virial / 2));
   trainer.step();
   CHECK(trainer.take_reported_errors().total == trainer.errors().total);
 }
@@ -214,9 +218,9 @@ TEST_CASE("excluded atoms count in no term of the loss") {
   Trainer trainer = job.trainer();
   trainer.step();
   const auto included = [&](std::size_t at) { return frame.types[at / 3] == 0 ? 3.0 : 0.0; };
-  CHECK(trainer.errors().rmse[0] ==
+  CHECK(trainer.errors().columns[1] ==
         Approx(std::abs(predicted.energy - frame.fields.at("energy")[0]) / 2));
-  CHECK(trainer.errors().rmse[1] ==
+  CHECK(trainer.errors().columns[2] ==
         Approx(std::sqrt(mean_square(predicted.forces, frame.fields.at("force"), included))));
 }
 
@@ -229,7 +233,7 @@ TEST_CASE("a validation frame with too many neighbours does not end the run") {
   job.input.training.validation_data.emplace();
   Trainer trainer(*job.model, job.input, job.data, job.alone, Overflow::fail);
   trainer.step();
-  CHECK(trainer.validate()->rmse[0] > 0);
+  CHECK(trainer.validate()->columns[1] > 0);
 }
 
 }  // namespace

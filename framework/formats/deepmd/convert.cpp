@@ -36,6 +36,21 @@ void check_tensorflow_residuals(const Json& node) {
   }
 }
 
+/// The tree's model. It holds a polar head's scale as an array, which becomes a list.
+Json with_scale_listed(const Tree& tree) {
+  Json model = tree.root.at("model");
+  if (const Json::json_pointer scale("/fitting/@variables/scale"); model.contains(scale)) {
+    model["fitting"]["scale"] = tree.array(model.at(scale)).to_vector();
+  }
+  return model;
+}
+
+/// The PyTorch back end accepts these and ignores them.
+void erase_selection(Json& config) {
+  if (!config.contains("fitting_net")) return;
+  for (const char* key : {"sel_type", "dipole_type", "pol_type"}) config["fitting_net"].erase(key);
+}
+
 /// Without the keys that are ours alone, or that DeePMD-kit takes only with a value.
 Json as_their_input(Json settings) {
   if (settings.is_object()) {
@@ -79,7 +94,7 @@ std::unique_ptr<Model> import_model(const Tree& tree) {
   if (tree.root.value("backend", Json()) == "TensorFlow") {
     check_tensorflow_residuals(tree.root.at("model"));
   }
-  std::unique_ptr<Model> model = build(model_kinds().settings(tree.root.at("model")));
+  std::unique_ptr<Model> model = build(model_kinds().settings(with_scale_listed(tree)));
   const Record record = serialize(model->settings(), *model);
   Part::read_tree(tree, model->types(), record.state,
                   [&](const Part& root) { model_kinds().describe(root, record.config); });
@@ -102,6 +117,7 @@ std::unique_ptr<Model> import_model(const TorchModel& file, const std::string& h
   Json config = has_heads ? file.model_params.at("model_dict").at(name) : file.model_params;
   if (config.empty()) throw Error("it records no settings");
   for (const char* history : {"finetune_head", "hessian_mode"}) config.erase(history);
+  erase_selection(config);
   std::unique_ptr<Model> model = build(config);
 
   State arrays;  // A list of networks has two names, and some files keep only one.
@@ -122,7 +138,9 @@ Tree export_model(Model& model) {
   // A description leaves the model as DeePMD-kit would compute it, so it is given a copy.
   const std::unique_ptr<Model> copy =
       deserialize<ModelSettings>(serialize(model.settings(), model));
-  const Record record = serialize(copy->settings(), *copy);
+  Record record = serialize(copy->settings(), *copy);
+  record.config["atom_exclude_types"] = model.excluded_types();
+  erase_selection(record.config);
   Tree tree = Part::write_tree(copy->types(), record.state, [&](const Part& root) {
     model_kinds().describe(root, record.config);
   });

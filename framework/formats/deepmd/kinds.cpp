@@ -44,8 +44,8 @@ const Kinds& descriptor_kinds() {
 
 const Kinds& fitting_kinds() {
   static const Kinds kinds{
-      gated_fitting_kind(),
-      energy_fitting_kind(),
+      gated_fitting_kind(), energy_fitting_kind(), dipole_fitting_kind(),
+      polar_fitting_kind(), dos_fitting_kind(),    property_fitting_kind(),
   };
   return kinds;
 }

@@ -65,6 +65,10 @@ Kind hybrid_kind();
 
 // fittings.cpp
 Kind energy_fitting_kind();
+Kind dipole_fitting_kind();
+Kind polar_fitting_kind();
+Kind dos_fitting_kind();
+Kind property_fitting_kind();
 /// What every head has: all but its "nets".
 Json fitting_settings(const Json& tree);
 void describe_fitting_inputs(const Part& part, const Json& settings, std::int64_t input_width);

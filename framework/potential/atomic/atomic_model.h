@@ -15,6 +15,13 @@ class AtomicModel : public Module {
   virtual void calibrate(const Neighborhood& neighbors, Survey survey, double least_deviation) = 0;
 
   virtual bool depends_on_atom_order() const { return false; }
+  virtual bool shares_virials() const { return false; }
+
+  /// [atom, width]: what its head is given. Undefined if it has no single descriptor.
+  virtual Tensor descriptor(const Neighborhood& /*neighbors*/) const { return {}; }
+  /// Adds to what follows from the atoms' outputs, or changes it.
+  virtual void observe(const Batch& /*batch*/, const Tensor& /*atom_outputs*/,
+                       Observables& /*observables*/) const {}
 };
 
 /// The options that `model.type` chooses. They stand beside those of ModelSettings.
@@ -27,6 +34,7 @@ struct AtomicSettings {
   virtual std::vector<ModelInput> inputs() const = 0;
   /// Null if it has no network.
   virtual const FittingSettings* head() const = 0;
+  virtual Output output() const { return head() == nullptr ? Output() : head()->output(); }
 
   virtual std::unique_ptr<AtomicModel> build(const Types& types) const = 0;
 

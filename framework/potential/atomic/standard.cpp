@@ -25,6 +25,11 @@ class StandardModel final : public AtomicModel {
   }
 
   bool depends_on_atom_order() const override { return descriptor_->depends_on_atom_order(); }
+  bool shares_virials() const override { return descriptor_->shares_virials(); }
+
+  Tensor descriptor(const Neighborhood& neighbors) const override {
+    return (*descriptor_)(neighbors).scalars;
+  }
 
   void visit(Visitor& visitor) override {
     visitor("descriptor", descriptor_);

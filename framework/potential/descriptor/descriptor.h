@@ -26,6 +26,8 @@ class Descriptor : public Module {
 
   /// Whether renumbering the atoms can change the result, with the statistics that it has now.
   virtual bool depends_on_atom_order() const { return false; }
+  /// Whether the two atoms of an edge share its virial equally. See atom_virials().
+  virtual bool shares_virials() const { return false; }
 };
 
 struct DescriptorSettings {

@@ -4,6 +4,8 @@
 
 #include "deepwell/potential/fitting/energy.h"
 #include "deepwell/potential/fitting/gated.h"
+#include "deepwell/potential/fitting/invariant.h"
+#include "deepwell/potential/fitting/tensor.h"
 
 namespace deepwell {
 namespace {
@@ -22,9 +24,13 @@ Mlp make_network(const FittingSettings& settings, const MlpShape& shape) {
 }  // namespace
 
 Registry<FittingSettings>& FittingSettings::registry() {
-  static auto registry =
-      Registry<FittingSettings>().add<EnergyFittingSettings>("ener").add<GatedFittingSettings>(
-          "dpa4_ener|sezm_ener");
+  static auto registry = Registry<FittingSettings>()
+                             .add<EnergyFittingSettings>("ener")
+                             .add<GatedFittingSettings>("dpa4_ener|sezm_ener")
+                             .add<DipoleFittingSettings>("dipole")
+                             .add<PolarFittingSettings>("polar")
+                             .add<DosFittingSettings>("dos")
+                             .add<PropertyFittingSettings>("property");
   return registry;
 }
 

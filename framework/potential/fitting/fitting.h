@@ -3,6 +3,7 @@
 #include "deepwell/nn/mlp.h"
 #include "deepwell/nn/registry.h"
 #include "deepwell/potential/descriptor/descriptor.h"
+#include "deepwell/potential/output.h"
 
 namespace deepwell {
 
@@ -42,6 +43,11 @@ struct FittingSettings {
 
   /// fparam and aparam, where they are used.
   std::vector<ModelInput> inputs() const;
+  virtual Output output() const { return {}; }
+  /// [type, width]: what each atom adds to its output, from the model's offsets.
+  virtual Tensor shifts(const Tensor& offsets) const { return offsets; }
+  /// The types that have an output, if these settings name them.
+  virtual std::optional<Integers> selected_types() const { return std::nullopt; }
   /// For each type, the offset if these settings prescribe it. The list may be shorter.
   virtual std::vector<std::optional<double>> fixed_offsets() const { return {}; }
 

@@ -1,3 +1,6 @@
+#include <cmath>
+
+#include "deepwell/base/error.h"
 #include "deepwell/formats/deepmd/kinds.h"
 #include "deepwell/formats/deepmd/layers.h"
 
@@ -13,6 +16,79 @@ void describe_optional(const Part& part, const Step& name) {
   } else {
     part.set("@variables/" + name.tree, nullptr);
   }
+}
+
+std::int64_t network_outputs(const Part& part) { return part.own("type_bias").dims()[1]; }
+
+void describe_invariant(const Part& part, const Json& settings, const Json& name) {
+  describe_network_fitting(part, settings);
+  part.set("var_name", name);
+  part.set("dim_out", network_outputs(part));
+}
+
+void describe_dipole(const Part& part, const Json& settings) {
+  describe_network_fitting(part, settings);
+  part.set("var_name", "dipole");
+  part.set("embedding_width", network_outputs(part));
+  part.note("r_differentiable", true);
+  part.note("c_differentiable", true);
+}
+
+Json polar_settings(const Json& tree) {
+  Json settings = fitting_settings(tree);
+  settings.update(pick(tree, {"fit_diag", "shift_diag", "scale"}));
+  return settings;
+}
+
+void describe_polar(const Part& part, const Json& settings) {
+  describe_network_fitting(part, settings);
+  part.note("@version", 5);
+  part.set("var_name", "polar");
+  part.set_from(settings, {"fit_diag", "shift_diag"});
+  const std::int64_t outputs = network_outputs(part);
+  part.set("embedding_width",
+           settings.at("fit_diag") == true ? outputs : std::llround(std::sqrt(outputs)));
+
+  // The scale is a setting here, so only writing needs its array. State dicts have neither.
+  part.overlook({"scale", "@variables/scale"});
+  const std::int64_t types = part.types().count;
+  const Json& scale = settings.at("scale");
+  const Json scales = scale.is_array() ? scale : Json(types, scale);
+  if (part.is_writing()) {
+    part.exchange("scale", "scale", Array({types, 1}, scales.get<std::vector<double>>()));
+  }
+  if (part.lacks("constant_matrix", "constant_matrix")) return;
+  const Array zeros(DType::float64, {types});
+  const Array constants = part.exchange("constant_matrix", "constant_matrix", zeros);
+  if (settings.at("shift_diag") == true && constants.to_vector() != zeros.to_vector()) {
+    throw Error("a constant_matrix other than zero is not implemented");
+  }
+}
+
+Json dos_settings(const Json& tree) {
+  Json settings = fitting_settings(tree);
+  settings["numb_dos"] = tree.at("dim_out");
+  return settings;
+}
+
+void describe_dos(const Part& part, const Json& settings) {
+  describe_invariant(part, settings, "dos");
+  part.set("atom_ener", nullptr);
+}
+
+Json property_settings(const Json& tree) {
+  Json settings = fitting_settings(tree);
+  settings["property_name"] = tree.at("var_name");
+  settings["distinguish_types"] = false;  // Files from before that option.
+  settings.update(pick(tree, {"task_dim", "intensive", "distinguish_types"}));
+  return settings;
+}
+
+void describe_property(const Part& part, const Json& settings) {
+  describe_invariant(part, settings, settings.at("property_name"));
+  part.note("@version", 6);
+  part.set("atom_ener", nullptr);
+  part.set_from(settings, {"task_dim", "intensive", "distinguish_types"});
 }
 
 }  // namespace
@@ -68,11 +144,19 @@ Kind energy_fitting_kind() {
             return settings;
           },
           [](const Part& part, const Json& settings) {
-            describe_network_fitting(part, settings);
-            part.set("var_name", "energy");
-            part.set("dim_out", 1);
+            describe_invariant(part, settings, "energy");
             part.set_from(settings, {"atom_ener"});
           }};
+}
+
+Kind dipole_fitting_kind() { return {"dipole", {"dipole"}, fitting_settings, describe_dipole}; }
+
+Kind polar_fitting_kind() { return {"polar", {"polar"}, polar_settings, describe_polar}; }
+
+Kind dos_fitting_kind() { return {"dos", {"dos"}, dos_settings, describe_dos}; }
+
+Kind property_fitting_kind() {
+  return {"property", {"property"}, property_settings, describe_property};
 }
 
 }  // namespace deepwell::deepmd

@@ -54,7 +54,11 @@ Part describe_model(const Part& part, const Json& settings) {
   // The oldest files have only the fitting's bias.
   if (part.lacks("out_bias", "out_bias") && part.lacks("out_std", "out_std")) return part;
   stacked.assign(part.exchange("out_bias", "out_bias", stacked));
-  part.exchange("out_std", "out_std", Array(stacked.dims(), std::vector(stacked.size(), 1.0)));
+  // Only a standardised output uses the deviations.
+  const Array spreads = part.has_own("spreads")
+                            ? part.own("spreads").view(stacked.dims())
+                            : Array(stacked.dims(), std::vector(stacked.size(), 1.0));
+  spreads.assign(part.exchange("out_std", "out_std", spreads));
   return part;
 }
 

@@ -123,6 +123,7 @@ class Network final : public Descriptor {
   }
 
   void calibrate(const Neighborhood& /*neighbors*/, Survey /*survey*/) override {}
+  bool shares_virials() const override { return true; }
 
   void visit(Visitor& visitor) override {
     embedding_.visit(visitor);
