@@ -1,7 +1,7 @@
 find_package(Catch2 3 REQUIRED)
 include(Catch)
 
-add_library(test_support STATIC support/files.cpp support/numbers.cpp
+add_library(test_support STATIC support/dpa4.cpp support/files.cpp support/numbers.cpp
             support/potentials.cpp support/shell.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PRIVATE DEEPWELL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

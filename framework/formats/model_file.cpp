@@ -41,6 +41,9 @@ ModelFile split_record(const Record& record) {
 }
 
 ModelFile parse_model_file(const Path& path, std::string_view start, const std::string& head) {
+  if (path.extension() == ".pt2") {
+    throw Error("a .pt2 holds compiled code. Give the .pt checkpoint that it was frozen from");
+  }
   if (deepmd::looks_like_torch(start))
     return {deepmd::import_model(deepmd::read_torch(path), head)};
   if (!head.empty()) throw Error("it is not a multi-task model, and has no head '{}'", head);

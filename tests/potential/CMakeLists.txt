@@ -1,1 +1,3 @@
-deepwell_test(potential SOURCES batch_builder_test.cpp physics_test.cpp LINK deepwell::potential)
+deepwell_test(potential SOURCES batch_builder_test.cpp dpa4_test.cpp physics_test.cpp
+              sphere_test.cpp
+              LINK deepwell::potential)

@@ -32,7 +32,13 @@ Extras extras_in(const Path& folder) {
           .descriptor = std::filesystem::exists(folder / "thin/set.000/descriptor.npy")};
 }
 
-void check_predictions(const Model& model, const Path& folder, Tables tables, Extras extras = {}) {
+/// What a case allows once it has taken a step, if DeePMD-kit's optimizer works in 16 bits.
+struct Rounding {
+  double energy = 0, force = 0, share_of_loss = 0;
+};
+
+void check_predictions(const Model& model, const Path& folder, Tables tables, Extras extras = {},
+                       const Rounding& rounding = {}) {
   Evaluator evaluator(model, tables, extras);
   const std::vector<System> systems = read_for(model, folder, evaluator.fields());
   REQUIRE(systems.size() == 3);
@@ -42,7 +48,10 @@ void check_predictions(const Model& model, const Path& folder, Tables tables, Ex
       const Frame& frame = system.frames[index];
       for (const auto& [name, predicted] : predictions[index].fields) {
         INFO(frame.origin << ": " << name);
-        CHECK(max_difference(predicted, frame.fields.at(name)) < tolerance(tables));
+        const double rounded =
+            name == "force" || name == "virial" ? rounding.force : rounding.energy;
+        CHECK(max_difference(predicted, frame.fields.at(name)) <
+              std::max(tolerance(tables), rounded));
       }
     }
   }
@@ -81,7 +90,7 @@ void check_other_forms(Model& model, const Path& folder) {
   }
 }
 
-void check_case(const std::string& name, Tables tables) {
+void check_case(const std::string& name, Tables tables, const Rounding& rounding = {}) {
   CAPTURE(name, tables);
   const Path folder = testing::shared_path("reference/models") / name;
   const std::unique_ptr<Model> model = load_model(folder / "model.dp");
@@ -101,8 +110,11 @@ void check_case(const std::string& name, Tables tables) {
     CAPTURE(trainer.steps_done());
     if (tables == Tables::never) CHECK_FALSE(trainer.used_tables());
     CHECK(std::abs(trainer.learning_rate() - expected["learning_rate"].get<double>()) < 1e-18);
-    CHECK(std::abs(std::pow(trainer.errors().total, 2) - expected["loss"].get<double>()) <
-          tolerance(tables));
+    const auto loss = expected["loss"].get<double>();
+    const double rounded = trainer.steps_done() > 1 ? rounding.share_of_loss * loss : 0;
+    CHECK(std::abs(std::pow(trainer.errors().total, 2) - loss) <
+          std::max(tolerance(tables), rounded));
+    if (rounded > 0) continue;
     CHECK(std::abs(norm(trainer.gradients()) - expected["gradient_norm"].get<double>()) <
           tolerance(tables));
     if (trainer.steps_done() > 1) continue;
@@ -114,7 +126,7 @@ void check_case(const std::string& name, Tables tables) {
     }
   }
   CHECK(trainer.steps_done() == 5);
-  check_predictions(*model, folder / "trained", tables);
+  check_predictions(*model, folder / "trained", tables, {}, rounding);
 }
 
 TEST_CASE("the typed descriptors match DeePMD-kit in predictions, gradients and five steps") {
@@ -138,6 +150,7 @@ TEST_CASE("DPA-3 matches DeePMD-kit") {
 
 TEST_CASE("DPA-4 matches DeePMD-kit in predictions, gradients and five steps") {
   check_case("dpa4", Tables::never);
+  check_case("dpa4_muon", Tables::never, {.energy = 1e-2, .force = 3e-4, .share_of_loss = 2e-4});
 }
 
 TEST_CASE("the heads match DeePMD-kit in predictions, gradients and five steps") {

@@ -113,7 +113,7 @@ Json wrapped_settings(const Json& tree) {
 }
 
 void describe_wrapped(const Part& root, const Json& settings) {
-  if (root.is_writing()) {  // Every back end reads the plain tree.
+  if (root.is_writing()) {  // DeePMD-kit runs a .dp file only if its tree is the plain one.
     root.note("type", "standard");
     standard_model_kind().describe(root, settings);
     return;
