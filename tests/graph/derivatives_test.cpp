@@ -4,7 +4,9 @@
 #include <functional>
 
 #include "deepwell/graph/ops.h"
+#include "deepwell/graph/projections.h"
 #include "deepwell/graph/rewrite.h"
+#include "deepwell/graph/scalar_function.h"
 #include "deepwell/graph/tables.h"
 #include "deepwell/runtime/program.h"
 #include "support/numbers.h"
@@ -128,6 +130,43 @@ TEST_CASE("products and index operations have the derivatives of finite differen
   check(op::segment_outer, {{5, 2}, {5, 3}, {5, 2}, {5, 3}}, [&](const Tensors& x) {
     return rewrite({segment_outer(x[0], x[1], index, 4) + segment_outer(x[2], x[3], index, 4)},
                    simplifications())[0];
+  });
+}
+
+TEST_CASE("operations on pairs have the derivatives of finite differences") {
+  const Tensor sizes = index_of({2, 0, 3});
+  check(op::pair_dot, {{5, 2, 3}, {5, 2, 3}},
+        [&](const Tensors& x) { return pair_dot(x[0], x[1], sizes, 13); });
+  for (const bool transposed : {false, true}) {
+    check(op::pair_apply, {{13, 2}, {5, 2, 3}},
+          [&](const Tensors& x) { return pair_apply(x[0], x[1], sizes, transposed); });
+  }
+}
+
+TEST_CASE("a scalar function has the derivatives of finite differences, also inside another") {
+  const auto bump = [](const Tensor& rows) {
+    return map_elements(rows, [](const Tensor& x) { return select(x < 0.7, x * tanh(x), 2 / x); });
+  };
+  check(op::scalar_function, {{2, 3}}, [&](const Tensors& x) { return bump(x[0]); });
+  check(op::scalar_function, {{2, 3}}, [&](const Tensors& x) {
+    return map_elements(x[0], [&](const Tensor& t) { return 3 * bump(t * t); });
+  });
+  CHECK_THROWS(map_elements(1.0, [](const Tensor& t) { return t * variable(Array::scalar(1.0)); }));
+}
+
+TEST_CASE("projecting before gathering keeps values and derivatives") {
+  const Tensor index = index_of({1, 0, 0, 1, 1});
+  const auto layer = [&](const Tensors& x) {
+    return segment_matmul(concatenate({gather(x[0], index), x[1], gather(square(x[0]), index)}, 1),
+                          x[2], zeros({5}, DType::int32));
+  };
+  check(op::gather, {{2, 2}, {5, 3}, {1, 7, 4}}, [&](const Tensors& x) {
+    Tensor projected = rewrite({layer(x)}, early_projections())[0];
+    const Tensors nodes = topological_order({&projected, 1});
+    CHECK(std::ranges::count_if(nodes, [](const Tensor& node) { return node.is(op::gather); }) ==
+          1);
+    CHECK(testing::max_difference(evaluate(projected), evaluate(layer(x))) < 1e-14);
+    return projected;
   });
 }
 

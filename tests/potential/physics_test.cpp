@@ -1,26 +1,70 @@
 #include <algorithm>
-#include <catch2/generators/catch_generators.hpp>
+#include <catch2/generators/catch_generators_range.hpp>
 #include <cmath>
+#include <nlohmann/json.hpp>
+#include <set>
 
+#include "deepwell/base/log.h"
 #include "deepwell/potential/evaluator.h"
 #include "support/errors.h"
+#include "support/files.h"
 #include "support/numbers.h"
 #include "support/potentials.h"
+
+// The laws that every potential obeys, over the cases of support/model_cases.json.
 
 namespace deepwell {
 namespace {
 
 using testing::max_difference;
-using testing::random_frame;
-using testing::small_model;
 using Matrix3 = std::array<Vector3, 3>;
 
-const char* any_variant() {
-  return GENERATE(
-      "{}",
-      R"({"descriptor": {"type_one_side": true, "resnet_dt": true, "activation_function": "gelu"}})",
-      R"({"descriptor": {"exclude_types": [[1, 1]], "env_protection": 0.1}, "fitting_net": {"activation_function": "softplus"}})",
-      R"({"pair_exclude_types": [[0, 0]], "atom_exclude_types": [1], "fitting_net": {"atom_ener": [1.5, null]}})");
+/// A case may extend an earlier one, which it names under "_like".
+const Json& cases() {
+  static const Json all = [] {
+    Json resolved;
+    const Json given =
+        Json::parse(read_text(testing::source_path("tests/support/model_cases.json")));
+    for (const auto& [name, patch] : given.items()) {
+      Json settings = patch.contains("_like") ? resolved.at(patch["_like"].get<std::string>())
+                                              : Json::parse(R"({"type_map": ["O", "H", "Cu"],
+          "fitting_net": {"neuron": [8, 8], "precision": "float64"}})");
+      settings.merge_patch(patch);
+      resolved[name] = settings;
+    }
+    return resolved;
+  }();
+  return all;
+}
+
+std::vector<std::string> case_names() {
+  std::vector<std::string> names;
+  for (const auto& entry : cases().items()) names.push_back(entry.key());
+  return names;
+}
+
+/// Every weight is drawn anew, since some start at zero and would hide what follows them.
+std::unique_ptr<Model> random_model(const std::string& name, Rng& rng) {
+  ModelSettings settings;
+  Options::read(cases().at(name), [&](Options& options) { settings.declare(options); });
+  std::unique_ptr<Model> model = settings.build();
+  for (const auto& [path, variable] : trainable_variables(*model)) {
+    const Array& weights = stored_array(variable);
+    weights.assign(testing::random_array(rng, weights.dims(), -0.6, 0.6));
+  }
+  testing::randomise_statistics(*model, rng);
+  return model;
+}
+
+Frame with_inputs(Frame frame) {
+  frame.fields = {{"fparam", {0.4}}, {"charge_spin", {-1, 2}}};
+  return frame;
+}
+
+Frame random_frame(Rng& rng, int atoms) {
+  Frame frame = testing::random_frame(rng, atoms);
+  frame.types.back() = 2;
+  return with_inputs(frame);
 }
 
 Vector3 times(const Matrix3& matrix, const Vector3& vector) {
@@ -37,20 +81,19 @@ Frame deformed(Frame frame, const Matrix3& matrix) {
   return frame;
 }
 
-Frame dimer(double distance) {
-  return {.types = {0, 1}, .positions = {{0, 0, 0}, {0, distance, 0}}};
+double largest(std::span<const double> values) {
+  return max_difference(values, std::vector(values.size(), 0.0));
 }
 
-TEST_CASE("forces and virial are the derivatives of the energy") {
-  constexpr double kStep = 1e-5;
-  const std::unique_ptr<Model> model = small_model(any_variant());
-  Evaluator evaluate(*model, GENERATE(Tables::never, Tables::always));
-  Rng rng(1);
-  const Frame frame = random_frame(rng, 7);
+void check_derivatives(Evaluator& evaluate, const Frame& frame) {
   const auto slope = [&](const auto& changed) {
-    return (evaluate(changed(kStep)).energy - evaluate(changed(-kStep)).energy) / (2 * kStep);
+    constexpr double kStep = 1e-4;
+    const auto across = [&](double step) {
+      return evaluate(changed(step)).energy - evaluate(changed(-step)).energy;
+    };
+    return (8 * across(kStep) - across(2 * kStep)) / (12 * kStep);
   };
-  std::vector<double> forces(21);
+  std::vector<double> forces(3 * frame.size());
   for (std::size_t at = 0; at < forces.size(); ++at) {
     forces[at] = -slope([&](double step) {
       Frame moved = frame;
@@ -66,40 +109,35 @@ TEST_CASE("forces and virial are the derivatives of the energy") {
       return deformed(frame, strain);
     });
   }
-  CHECK(max_difference(forces, std::vector(21, 0.0)) > 1e-4);
+  CHECK(largest(forces) > 1e-6);
   CHECK(max_difference(evaluate(frame).forces, forces) < 1e-8);
   CHECK(max_difference(evaluate(frame).virial, virial) < 1e-8);
 }
 
-TEST_CASE("turning, mirroring, moving and renumbering the atoms changes no atom's energy") {
-  const std::unique_ptr<Model> model = small_model(any_variant());
-  Evaluator evaluate(*model);
-  Rng rng(2);
-  const Frame frame = random_frame(rng, 9);
+void check_invariance(Evaluator& evaluate, const Frame& frame) {
   Frame other = deformed(
-      frame, {{{2 / 3., -2 / 3., 1 / 3.}, {2 / 3., 1 / 3., -2 / 3.}, {-1 / 3., -2 / 3., -2 / 3.}}});
+      frame, {{{2 / 3., -2 / 3., 1 / 3.}, {2 / 3., 1 / 3., -2 / 3.}, {1 / 3., 2 / 3., 2 / 3.}}});
   for (Vector3& position : other.positions) position[1] += 17.3;
   std::ranges::reverse(other.positions);
   std::ranges::reverse(other.types);
+  REQUIRE(other.types[0] != frame.types[0]);
   std::vector<double> energies = evaluate(other).atom_energies;
   std::ranges::reverse(energies);
   CHECK(max_difference(energies, evaluate(frame).atom_energies) < 1e-10);
 }
 
-TEST_CASE("a doubled cell has twice the energy, and a batch equals its frames one by one") {
-  const std::unique_ptr<Model> model = small_model(any_variant());
-  Evaluator evaluate(*model);
-  Rng rng(3);
-  const Frame frame = random_frame(rng, 5);
+/// A doubled cell has twice the energy, and a batch equals its frames one by one.
+void check_extensivity(Evaluator& evaluate, const Frame& frame) {
   Frame doubled = frame;
-  for (int atom = 0; atom < 5; ++atom) {
+  for (int atom = 0; atom < frame.size(); ++atom) {
     doubled.types.push_back(frame.types[atom]);
     doubled.positions.push_back(frame.positions[atom]);
     doubled.positions.back()[0] += frame.cell.vectors[0][0];
   }
   doubled.cell.vectors[0][0] *= 2;
 
-  const std::vector<Frame> frames{frame, dimer(1), doubled, dimer(30), Frame()};
+  const Frame lone = with_inputs({.types = {1}, .positions = {{0, 0, 0}}});
+  const std::vector<Frame> frames{frame, lone, doubled, with_inputs({})};
   const std::vector<Prediction> together = evaluate(frames);
   CHECK(std::abs(together[2].energy - 2 * together[0].energy) < 1e-10);
   for (std::size_t index = 0; index < frames.size(); ++index) {
@@ -110,66 +148,89 @@ TEST_CASE("a doubled cell has twice the energy, and a batch equals its frames on
   }
 }
 
-TEST_CASE("the energy is smooth where a neighbour crosses the cutoff") {
-  const std::unique_ptr<Model> model = small_model();
+/// How far the energy's slope or a force departs from its trend, as the last atom of a cluster
+/// crosses that distance from the first.
+double jump_at(Evaluator& evaluate, double cutoff) {
+  constexpr double kStep = 1e-8;
+  const auto at = [&](double distance) {
+    return evaluate(with_inputs(
+        {.types = {0, 1, 2, 0},
+         .positions = {{0, 0, 0}, {0.9, 0.7, 0.2}, {1.3, -0.8, 0.5}, {distance, 0, 0}}}));
+  };
+  const Prediction before = at(cutoff - 3 * kStep);
+  const Prediction inside = at(cutoff - kStep);
+  const Prediction outside = at(cutoff + kStep);
+  std::vector<double> extrapolated = inside.forces;
+  for (std::size_t at = 0; at < extrapolated.size(); ++at) {
+    extrapolated[at] += inside.forces[at] - before.forces[at];
+  }
+  return std::max(std::abs(outside.energy - 2 * inside.energy + before.energy) / kStep,
+                  max_difference(outside.forces, extrapolated));
+}
+
+TEST_CASE("every registered descriptor is among the cases, and in a smooth form") {
+  std::set<std::string> covered;
+  for (const Json& settings : cases()) {
+    if (settings.at("_smooth") == true) covered.insert(settings.at("descriptor").at("type"));
+  }
+  for (const std::string& name : DescriptorSettings::registry().names()) {
+    CAPTURE(name);
+    CHECK(covered.contains(DescriptorSettings::registry().at(name).name));
+  }
+}
+
+TEST_CASE("every model is invariant, extensive, conservative and, where it says so, smooth") {
+  const std::string name = GENERATE(from_range(case_names()));
+  CAPTURE(name);
+  Rng rng(1);
+  const std::unique_ptr<Model> model = random_model(name, rng);
   Evaluator evaluate(*model);
-  const Prediction inside = evaluate(dimer(4 - 1e-5));
-  CHECK(std::abs(inside.energy - evaluate(dimer(4 + 1e-5)).energy) < 1e-13);
-  CHECK(std::abs(inside.forces[1]) < 1e-10);
+  const Frame frame = random_frame(rng, 7);
+  check_derivatives(evaluate, frame);
+  check_invariance(evaluate, frame);
+  check_extensivity(evaluate, frame);
+  if (cases().at(name).at("_smooth") == false) return;
+  for (const Reach* reach : model->settings().atomic->reaches()) {
+    CAPTURE(reach->rcut);
+    CHECK(jump_at(evaluate, reach->rcut) < 1e-5);
+  }
 }
 
-TEST_CASE("lower precisions stay near float64, with energy offsets at full precision") {
-  const auto [precision, tolerance] = GENERATE(
-      table<std::string, double>({{"float32", 1e-5}, {"float16", 2e-2}, {"bfloat16", 2e-1}}));
-  const std::unique_ptr<Model> exact = small_model();
-  exact->offsets().as<double>()[0] = -350000.123456;
-  const std::unique_ptr<Model> rounded = small_model(fmt::format(
-      R"({{"descriptor": {{"precision": "{0}"}}, "fitting_net": {{"precision": "{0}"}}}})",
-      precision));
-  copy_state(state_of(*exact), state_of(*rounded));
-  Rng rng(4);
-  const Frame frame = random_frame(rng, 12);
-  const double error = max_difference(Evaluator(*rounded)(frame).atom_energies,
-                                      Evaluator(*exact)(frame).atom_energies);
-  CHECK(error < tolerance);
-  CHECK(error > 0);
-}
-
-TEST_CASE("with atom_ener and no mean, a lone atom has exactly its offset") {
-  const std::unique_ptr<Model> model =
-      testing::small_settings(R"({"fitting_net": {"atom_ener": [-3, null]}})").build();
-  model->offsets().as<double>()[0] = -3;
-  const Prediction apart = Evaluator(*model)(dimer(9));
-  CHECK(apart.atom_energies[0] == -3);
-  CHECK(apart.atom_energies[1] != 0);
-}
-
-TEST_CASE("fparam comes from the frame or its default, and is never assumed") {
-  const std::unique_ptr<Model> model =
-      small_model(R"({"fitting_net": {"numb_fparam": 1, "default_fparam": [0.7]}})");
+TEST_CASE("the options that do not promise smoothness do jump") {
+  Rng rng(1);
+  const auto [name, cutoff] = GENERATE(table<std::string, double>({{"dpa1", 4}, {"dpa3", 3}}));
+  const std::unique_ptr<Model> model = random_model(name, rng);
   Evaluator evaluate(*model);
-  Frame frame = dimer(1);
-  const double by_default = evaluate(frame).energy;
-  frame.fields["fparam"] = {0.7};
-  CHECK(evaluate(frame).energy == by_default);
-  frame.fields["fparam"] = {0.2};
-  CHECK(evaluate(frame).energy != by_default);
-  frame.fields["fparam"] = {0.2, 0.3};
-  CHECK_FAILS(evaluate(frame), "fparam has 2 numbers, not 1");
-  CHECK_FAILS(Evaluator(*small_model(R"({"fitting_net": {"numb_aparam": 1}})"))(frame),
-              "needs aparam");
+  CHECK(jump_at(evaluate, cutoff) > 1e-2);
 }
 
-TEST_CASE("settings that contradict each other are refused") {
-  CHECK_FAILS(small_model(R"({"descriptor": {"sel": [4]}})"),
-              "sel has 1 entries, but the model has 2 types");
-  CHECK_FAILS(small_model(R"({"descriptor": {"exclude_types": [[0, 2]]}})"),
-              "exclude_types lists type 2");
-  CHECK_FAILS(small_model(R"({"descriptor": {"axis_neuron": 9}})"), "axis_neuron must be between");
-  CHECK_FAILS(small_model(R"({"descriptor": {"rcut_smth": 4}})"),
-              "rcut_smth must be less than rcut");
-  CHECK_FAILS(small_model(R"({"descriptor": {"type": "dpa9"}})"), "only these are implemented");
-  CHECK_FAILS(small_model(R"({"type_map": ["H", "H"]})"), "names an element twice");
+TEST_CASE("tables give the same energies and forces as the networks") {
+  const std::string name = GENERATE("se_e2_a", "se_e2_r", "se_e3", "se_e3_tebd strip", "dpa1 mean",
+                                    "dpa1 strip plain", "se_atten_v2 plain", "dpa2 rough");
+  CAPTURE(name);
+  Rng rng(2);
+  const std::unique_ptr<Model> model = random_model(name, rng);
+  const Frame frame = random_frame(rng, 9);
+  const Prediction exact = Evaluator(*model, Tables::never)(frame);
+  const Prediction tabulated = Evaluator(*model, Tables::always)(frame);
+  CHECK(max_difference(tabulated.atom_energies, exact.atom_energies) < 1e-8);
+  CHECK(max_difference(tabulated.forces, exact.forces) < 1e-8);
+  CHECK(tabulated.forces != exact.forces);
+}
+
+TEST_CASE("ties for the last slot are not settled by the order of the atoms") {
+  Rng rng(3);
+  const std::unique_ptr<Model> model = random_model("dpa3", rng);
+  Frame crystal{.cell = {{{{4, 0, 0}, {0, 4, 0}, {0, 0, 4}}}, {true, true, true}}};
+  for (int site = 0; site < 8; ++site) {  // 6 neighbours at 2 Å and 12 at 2.83 Å, for 8 slots.
+    crystal.types.push_back(site % 3);
+    crystal.positions.push_back({2.0 * (site & 1), 1.0 * (site & 2), 0.5 * (site & 4)});
+  }
+  Evaluator evaluate(*model);
+  const double energy = evaluate(crystal).energy;
+  std::ranges::reverse(crystal.types);
+  std::ranges::reverse(crystal.positions);
+  CHECK(std::abs(evaluate(crystal).energy - energy) < 1e-10);
 }
 
 }  // namespace

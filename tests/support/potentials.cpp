@@ -20,15 +20,19 @@ ModelSettings small_settings(std::string_view patch) {
   return settings;
 }
 
-std::unique_ptr<Model> small_model(std::string_view patch) {
-  std::unique_ptr<Model> model = small_settings(patch).build();
-  Rng rng(3);
-  model->offsets().assign(random_array(rng, model->offsets().dims(), -10, 0));
-  for (const auto& [path, array] : state_of(*model)) {
+void randomise_statistics(Model& model, Rng& rng) {
+  model.offsets().assign(random_array(rng, model.offsets().dims(), -10, 0));
+  for (const auto& [path, array] : state_of(model)) {
     if (path.ends_with("environment.mean"))
       array.assign(random_array(rng, array.dims(), 0.01, 0.05));
     if (path.ends_with("deviation")) array.assign(random_array(rng, array.dims(), 0.1, 0.2));
   }
+}
+
+std::unique_ptr<Model> small_model(std::string_view patch) {
+  std::unique_ptr<Model> model = small_settings(patch).build();
+  Rng rng(3);
+  randomise_statistics(*model, rng);
   return model;
 }
 

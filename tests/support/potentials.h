@@ -11,7 +11,10 @@ namespace deepwell::testing {
 /// A small se_e2_a model of O and H. `patch` is a JSON merge patch for its settings.
 ModelSettings small_settings(std::string_view patch = "{}");
 
-/// Such a model, with random statistics and offsets, so that empty slots matter.
+/// Random offsets and environment statistics, with a mean, so that empty slots matter.
+void randomise_statistics(Model& model, Rng& rng);
+
+/// A model of those settings, with such statistics.
 std::unique_ptr<Model> small_model(std::string_view patch = "{}");
 
 /// Atoms of types 0 and 1, at least 0.8 Å apart, in a triclinic cell with sides near 5 Å.

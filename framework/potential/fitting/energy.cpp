@@ -18,6 +18,10 @@ class EnergyFitting final : public NetworkFitting {
     for (std::size_t type = 0; type < settings.atom_ener.size(); ++type) {
       vacuum_is_free_[type] = !settings.atom_ener[type];
     }
+    // As in DeePMD-kit, a network that all types share is pinned for all of them or for none.
+    if (context.mixes_types && std::ranges::count(vacuum_is_free_, false) > 0) {
+      vacuum_is_free_.assign(context.type_count, false);
+    }
   }
 
   Tensor operator()(const Batch& batch, const Description& description) const override {
