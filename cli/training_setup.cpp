@@ -37,6 +37,11 @@ bool stands_for(const Json& sel, const Json& saved) {
   return shared && !sel.is_boolean() && deepmd::slot_count(sel) == deepmd::slot_count(saved);
 }
 
+/// Whether a list repeats, for each type, what one number says for all.
+bool repeats(const Json& list, const Json& number) {
+  return list.is_array() && std::ranges::count(list, number) == std::ssize(list);
+}
+
 /// Fills in what the input leaves to the data from the saved model, and throws where the two
 /// describe different models: the weights would load, and mean something else.
 void reconcile(Json& wanted, const Json& saved, const std::string& path) {
@@ -53,6 +58,7 @@ void reconcile(Json& wanted, const Json& saved, const std::string& path) {
         reconcile(value[index], theirs[index], fmt::format("{}.{}.{}", path, key, index));
       }
     } else if ((key.ends_with("sel") && stands_for(value, theirs)) ||
+               (key == "scale" && (repeats(value, theirs) || repeats(theirs, value))) ||
                (key == "type_map" && value.empty())) {
       value = theirs;
     } else {

@@ -38,6 +38,36 @@ TEST_CASE("one formula gives the smallest offsets, unless one is preset") {
   CHECK(offsets({}) == std::vector{0., 0.});
 }
 
+TEST_CASE("a type with atomic labels gets their mean, and the others the fit to the frames") {
+  const std::unique_ptr<Model> model =
+      testing::small_settings(R"({"fitting_net": {"type": "dos", "numb_dos": 2}})").build();
+  const System system{.frames = {{.types = {0, 0}, .fields = {{"atom_dos", {1, 2, 3, 6}}}},
+                                 {.types = {1, 1}, .fields = {{"dos", {2, -2}}}}}};
+  fit_offsets(*model, {&system, 1});
+  CHECK(max_difference(model->offsets().to_vector(), std::vector{2., 4., 1., -1.}) < 1e-12);
+}
+
+TEST_CASE("a property's spread is what its offsets leave unexplained, and never zero") {
+  const System system{.frames = {{.types = {0, 0}, .fields = {{"gap", {2, 6}}}},
+                                 {.types = {0, 0}, .fields = {{"gap", {6, 6}}}},
+                                 {.types = {1}, .fields = {{"gap", {8, 3}}}}}};
+  const auto check = [&](std::string_view options, const std::vector<double>& offsets,
+                         double spread) {
+    const std::unique_ptr<Model> model =
+        testing::small_settings(fmt::format(R"({{"fitting_net": {{"type": "property",
+            "property_name": "gap", "task_dim": 2, {}}}}})",
+                                            options))
+            .build();
+    fit_offsets(*model, {&system, 1});
+    CHECK(max_difference(model->offsets().to_vector(), offsets) < 1e-12);
+    CHECK(max_difference(model->spreads().array().to_vector(),
+                         std::vector{spread, 1., spread, 1.}) < 1e-12);
+  };
+  check(R"("intensive": false)", {2, 3, 8, 3}, std::sqrt(8 / 3.));
+  check(R"("intensive": true)", {4, 6, 8, 3}, std::sqrt(8 / 3.));
+  check(R"("distinguish_types": false)", {4, 3, 4, 3}, std::sqrt(26 / 3.));
+}
+
 TEST_CASE("statistics count empty slots, and have a floor and a default") {
   const std::unique_ptr<Model> model =
       testing::small_settings(
