@@ -164,7 +164,9 @@ TEST_CASE_METHOD(Workspace, "DeePMD-kit's se_e2_a examples train") {
   const Path example = shared_path("deepmd-examples") /
                        GENERATE("water/se_e2_a/input.json", "water/se_e2_a/input_torch.json",
                                 "nopbc/train/input.json", "fparam/train/input.json",
-                                "fparam/train/input_aparam.json");
+                                "fparam/train/input_aparam.json", "dos/train/input.json",
+                                "water_tensor/dipole/dipole_input.json",
+                                "water_tensor/polar/polar_input_torch.json");
   // They run for hours, so this stops each at its first line in lcurve.out.
   succeed(
       fmt::format("deepwell train {} & while kill -0 $! && ! grep -qs '^ *1 ' lcurve.out; do sleep "

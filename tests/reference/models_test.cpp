@@ -154,7 +154,7 @@ TEST_CASE("DPA-4 matches DeePMD-kit in predictions, gradients and five steps") {
 }
 
 TEST_CASE("the heads match DeePMD-kit in predictions, gradients and five steps") {
-  const std::string name = GENERATE("dipole", "polar", "dos");
+  const std::string name = GENERATE("dipole", "polar", "dos", "property");
   check_case(name, GENERATE(Tables::never, Tables::always));
 }
 
