@@ -7,6 +7,7 @@
 
 #include "deepwell/base/log.h"
 #include "deepwell/datasets/systems.h"
+#include "deepwell/datasets/text.h"
 
 namespace deepwell::cli {
 namespace {
@@ -40,6 +41,14 @@ std::vector<System> read_all(const std::vector<std::string>& locations,
     }
   }
   return systems;
+}
+
+void load_tables(const ModelSettings& settings, const Path& listed_in) {
+  settings.atomic->load_tables([&](const std::string& file) {
+    const std::string text = read_text(locate(file, listed_in));
+    const NumericArray table = within(file, [&] { return datasets::parse_table(text); });
+    return Array({table.shape[0], table.shape[1]}, table.values);
+  });
 }
 
 void map_types(std::span<System> systems, const std::vector<std::string>& type_map) {

@@ -18,6 +18,9 @@ TrainingInput parse_input(const Json& json, const Path& path);
 std::vector<System> read_all(const std::vector<std::string>& locations,
                              std::span<const Field> fields, const Path& listed_in = {});
 
+/// Reads the pair tables of a new model. Their files are found as data is.
+void load_tables(const ModelSettings& settings, const Path& listed_in);
+
 /// Renumbers the systems' types for a model with that type map. For one that has none, and knows
 /// its types by number, all systems must agree on what the numbers mean.
 void map_types(std::span<System> systems, const std::vector<std::string>& type_map);

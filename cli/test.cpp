@@ -27,6 +27,7 @@ class Tester {
  public:
   Tester(const Model& model, const TestArguments& arguments)
       : model_(model),
+        virtual_scales_(model.settings().atomic->virtual_scales()),
         report_(report_for(model.output(), arguments.atomic)),
         evaluator_(model),
         details_(arguments.detail_file),
@@ -76,26 +77,27 @@ class Tester {
   }
 
  private:
-  bool counts(std::int32_t type) const {
+  bool counts(const Quantity& quantity, std::int32_t type) const {
+    if (quantity.needs_spin) return virtual_scales_[type] > 0;
     return !report_.skips_excluded || std::ranges::count(model_.excluded_types(), type) == 0;
   }
 
   /// The frame's values of a field, without the atoms that do not count. Empty if there are none.
-  std::vector<double> counted(const Frame& frame, const Field& field,
+  std::vector<double> counted(const Quantity& quantity, const Frame& frame, const Field& field,
                               const std::vector<double>* values) const {
     if (values == nullptr) return {};
     if (!field.per_atom) return *values;
     std::vector<double> kept;
     for (std::size_t at = 0; at < values->size(); ++at) {
-      if (counts(frame.types[at / field.width])) kept.push_back((*values)[at]);
+      if (counts(quantity, frame.types[at / field.width])) kept.push_back((*values)[at]);
     }
     return kept;
   }
 
   /// Zero if the frame has none.
   double divisor(const Quantity& quantity, const Frame& frame) const {
-    const auto atoms = static_cast<double>(
-        std::ranges::count_if(frame.types, [&](std::int32_t type) { return counts(type); }));
+    const auto atoms = static_cast<double>(std::ranges::count_if(
+        frame.types, [&](std::int32_t type) { return counts(quantity, type); }));
     switch (quantity.divisor) {
       case Quantity::Divisor::one:
         break;
@@ -117,14 +119,15 @@ class Tester {
     const Field& field = quantity.label;
     const double scale = 1 / divisor(quantity, frame);
     if (std::isinf(scale)) return;
-    const std::vector<double> label = counted(frame, field, frame.find(field.name));
-    const std::vector<double> prediction = counted(frame, field, &predicted.fields.at(field.name));
+    const std::vector<double> label = counted(quantity, frame, field, frame.find(field.name));
+    const std::vector<double> prediction =
+        counted(quantity, frame, field, &predicted.fields.at(field.name));
     details_.add(quantity.file, number, label, prediction, scale);
 
     if (quantity.needs_cell && !frame.cell.any_periodic()) return;
     std::vector<double> weights(label.size() / field.width, 1);
     if (quantity.weights) {
-      weights = counted(frame, *quantity.weights, frame.find(quantity.weights->name));
+      weights = counted(quantity, frame, *quantity.weights, frame.find(quantity.weights->name));
     }
     for (std::size_t at = 0; at < label.size() && !weights.empty(); ++at) {
       const double error = (prediction[at] - label[at]) * scale;
@@ -151,6 +154,7 @@ class Tester {
   }
 
   const Model& model_;
+  std::vector<double> virtual_scales_;
   Report report_;
   Evaluator evaluator_;
   DetailFiles details_;

@@ -67,6 +67,22 @@ Report energy_report(const Output& output, bool atomic) {
   return report;
 }
 
+Report spin_report(const Output& output, bool atomic) {
+  Report report = energy_report(output, atomic);
+  Quantity real = both_errors("Force atom", "eV/Å", force_label(), joined("f", 3));
+  real.file.suffix = "fr";
+  Quantity magnetic = both_errors("Force spin", "eV/uB", magnetic_force_label(), joined("fm", 3));
+  magnetic.needs_spin = true;
+  for (std::string* title :
+       {&real.mae_title, &real.rmse_title, &magnetic.mae_title, &magnetic.rmse_title}) {
+    title->resize(report.title_width + 1, ' ');  // As in DeePMD-kit.
+  }
+  // In the places of the forces and the weighted forces.
+  report.quantities.at(2) = real;
+  report.quantities.at(3) = magnetic;
+  return report;
+}
+
 Report tensor_report(const std::string& name, const std::string& symbol, const Output& output,
                      bool atomic) {
   const std::string title = name + "  RMSE";
@@ -121,7 +137,7 @@ Report property_report(const Output& output, bool atomic) {
 Report report_for(const Output& output, bool atomic) {
   static const std::map<std::string, Report (*)(const Output&, bool)> reports{
       {"ener", energy_report}, {"dipole", dipole_report},     {"polar", polar_report},
-      {"dos", dos_report},     {"property", property_report},
+      {"dos", dos_report},     {"property", property_report}, {"spin", spin_report},
   };
   return reports.at(output.kind)(output, atomic);
 }

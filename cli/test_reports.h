@@ -19,6 +19,8 @@ struct Quantity {
   Divisor divisor = Divisor::one;
   /// [atom, 1]: how much each atom counts. Frames without them do not.
   std::optional<Field> weights;
+  /// Whether atoms of types without spin are left out.
+  bool needs_spin = false;
   /// Whether errors are taken only in frames with a cell.
   bool needs_cell = false;
   /// Whether it is left out of the average over the systems.

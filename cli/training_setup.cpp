@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "deepwell/atoms/virtual_atoms.h"
 #include "deepwell/base/log.h"
 #include "deepwell/cli/data.h"
 #include "deepwell/datasets/systems.h"
@@ -20,7 +21,7 @@ bool may_differ(std::string_view key) {
   for (const std::string_view free :
        {"seed", "trainable", "precision", "rcond", "set_davg_zero", "preset_out_bias",
         "truncate_neighbors", "data_stat_nbatch", "data_stat_protect", "trainable_ln",
-        "update_residual", "update_residual_init", "fix_stat_std"}) {
+        "update_residual", "update_residual_init", "fix_stat_std", "tab_file"}) {
     if (key == free) return true;
   }
   return false;
@@ -59,7 +60,8 @@ void reconcile(Json& wanted, const Json& saved, const std::string& path) {
       }
     } else if ((key.ends_with("sel") && stands_for(value, theirs)) ||
                (key == "scale" && (repeats(value, theirs) || repeats(theirs, value))) ||
-               (key == "type_map" && value.empty())) {
+               ((key == "type_map" || key == "tab_pieces") && value.empty()) ||
+               (key == "use_srtab" && value.is_string() && theirs.is_string())) {
       value = theirs;
     } else {
       throw Error(
@@ -105,13 +107,18 @@ NeighborCounts count_neighbors(const ModelSettings& settings, const TrainingData
   const int types = std::max({count_types(data.training, settings.type_map),
                               count_types(data.validation, settings.type_map),
                               static_cast<int>(settings.type_count())});
+  const std::vector<double> scales = settings.atomic->virtual_scales();
+  const auto count = [&](std::span<const System> systems, double cutoff) {
+    return scales.empty()
+               ? neighbor_statistics(systems, types, cutoff)
+               : neighbor_statistics(with_virtual_atoms(systems, scales), 2 * types, cutoff);
+  };
   NeighborCounts counts;
   for (const Reach* reach : settings.atomic->reaches()) {
     if (counts.contains(reach->rcut)) continue;
-    const NeighborStatistics& statistics = counts[reach->rcut] =
-        neighbor_statistics(data.training, types, reach->rcut);
+    const NeighborStatistics& statistics = counts[reach->rcut] = count(data.training, reach->rcut);
     if (counts.size() == 1) {
-      neighbor_statistics(data.validation, types, reach->rcut);
+      count(data.validation, reach->rcut);
       log_info("training data with minimal neighbor distance: {:f}", statistics.min_distance);
     }
     log_info("training data with maximum neighbor size: {} (cutoff radius: {:f})",
@@ -179,6 +186,7 @@ TrainingSetup::TrainingSetup(const TrainArguments& arguments) {
   map_types(data.validation, input.model.type_map);
 
   if (!saved) {
+    load_tables(input.model, arguments.input);
     model = new_model(input, data, arguments.skip_neighbor_stat);
     overflow = model->overflow_when_new();
   } else if (!arguments.skip_neighbor_stat) {

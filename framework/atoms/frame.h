@@ -34,6 +34,8 @@ struct Frame {
   std::map<std::string, std::vector<double>, std::less<>> fields;
   /// Where it came from, for messages: "data/set.001, frame 7". Frames count from 0.
   std::string origin;
+  /// How many of the last atoms are virtual (virtual_atoms.h). Those may coincide with others.
+  std::int64_t virtual_atoms = 0;
 
   std::int64_t size() const { return std::ssize(types); }
 

@@ -51,7 +51,9 @@ NeighborStatistics survey(std::span<const Frame* const> frames, int type_count, 
       of_atom.min_distance = extremes.min_distance;
       std::ranges::fill(of_atom.max_by_type, 0);
       for (const Neighbor& neighbor : neighbors) {
-        of_atom.min_distance = std::min(of_atom.min_distance, neighbor.distance);
+        if (std::max(centre, neighbor.atom) < frame->size() - frame->virtual_atoms) {
+          of_atom.min_distance = std::min(of_atom.min_distance, neighbor.distance);
+        }
         ++of_atom.max_by_type[frame->types[neighbor.atom]];
       }
       merge(extremes, of_atom);

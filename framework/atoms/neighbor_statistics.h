@@ -10,7 +10,7 @@ namespace deepwell {
 
 /// The extremes over all atoms of some data, from which a model's capacities are chosen.
 struct NeighborStatistics {
-  double min_distance;  // Å, over pairs within the cutoff; infinity if there are none.
+  double min_distance;  // Å, over real pairs within the cutoff; infinity if there are none.
   std::vector<std::int64_t> max_by_type;  // [type], the most neighbours of that type of any atom.
   std::int64_t max_total;                 // The most neighbours of any atom.
 };

@@ -15,6 +15,7 @@ struct NeighborSearch::Bins {
   std::string origin;
   double cutoff = 0;
   std::int64_t atom_count = 0;  // Zero unless the last frame was accepted.
+  std::int64_t real_count = 0;
   Images images;
   ImageGrid grid;
 };
@@ -35,6 +36,7 @@ void NeighborSearch::prepare(const Frame& frame, double cutoff) {
     bins_->grid.sort(bins_->images.all, cutoff);
   });
   bins_->atom_count = std::ssize(frame.positions);
+  bins_->real_count = bins_->atom_count - frame.virtual_atoms;
 }
 
 void NeighborSearch::find(std::int32_t centre, std::vector<Neighbor>& found) const {
@@ -53,8 +55,10 @@ void NeighborSearch::find(std::int32_t centre, std::vector<Neighbor>& found) con
       const double distance = vector.norm();
       if (distance < kMinDistance) [[unlikely]] {
         if (image->atom == centre) continue;  // Not a copy: those are at least kMinPeriod away.
-        throw Error("{}: atoms {} and {} coincide ({:.2g} Å apart)", bins.origin,
-                    std::min(centre, image->atom), std::max(centre, image->atom), distance);
+        if (std::max(centre, image->atom) < bins.real_count) {
+          throw Error("{}: atoms {} and {} coincide ({:.2g} Å apart)", bins.origin,
+                      std::min(centre, image->atom), std::max(centre, image->atom), distance);
+        }
       }
       found.push_back({{vector.x(), vector.y(), vector.z()}, distance, image->atom});
     }

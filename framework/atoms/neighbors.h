@@ -27,7 +27,7 @@ class NeighborSearch {
   void prepare(const Frame& frame, double cutoff);
 
   /// Appends the atoms and images at most `cutoff` from `centre`, in an order that depends on the
-  /// frame alone. Throws, naming the frame and both atoms, if one coincides with the centre.
+  /// frame alone. Throws, naming the frame and both atoms, if two real ones coincide.
   /// Several threads may call this at once.
   void find(std::int32_t centre, std::vector<Neighbor>& found) const;
 

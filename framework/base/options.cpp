@@ -280,6 +280,7 @@ DEEPWELL_OPTION_TYPE(std::optional<std::variant<std::int64_t, Integers>>);
 DEEPWELL_OPTION_TYPE(std::variant<double, std::vector<double>>);
 DEEPWELL_OPTION_TYPE(std::vector<std::optional<std::variant<double, std::vector<double>,
                                                             std::vector<std::vector<double>>>>>);
+DEEPWELL_OPTION_TYPE(std::optional<std::variant<double, std::vector<double>>>);
 DEEPWELL_OPTION_TYPE(Integers);
 DEEPWELL_OPTION_TYPE(std::vector<bool>);
 DEEPWELL_OPTION_TYPE(std::vector<Integers>);
@@ -288,6 +289,8 @@ DEEPWELL_OPTION_TYPE(std::vector<std::string>);
 DEEPWELL_OPTION_TYPE(std::variant<bool, std::vector<bool>>);
 DEEPWELL_OPTION_TYPE(std::variant<std::int64_t, Integers>);
 DEEPWELL_OPTION_TYPE(std::variant<std::string, Integers>);
+DEEPWELL_OPTION_TYPE(std::variant<std::string, std::vector<double>>);
+DEEPWELL_OPTION_TYPE(std::variant<std::vector<bool>, Integers, std::vector<std::string>>);
 DEEPWELL_OPTION_TYPE(std::variant<std::string, std::int64_t, Integers>);
 DEEPWELL_OPTION_TYPE(std::variant<std::string, std::vector<std::string>>);
 

@@ -11,30 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-Words words_before_comment(std::string_view line) {
-  return split(line.substr(0, line.find('#')), kBlanks, EmptyParts::drop);
-}
-
-/// [line, column], as numpy.savetxt writes it.
-NumericArray parse_table(std::string_view text) {
-  std::vector<double> values;
-  std::int64_t rows = 0;
-  std::int64_t columns = 0;
-  Lines lines(text);
-  while (const auto line = lines.next()) {
-    const Words words = words_before_comment(*line);
-    if (words.empty()) continue;
-    if (rows++ == 0) columns = std::ssize(words);
-    within(fmt::format("line {}", lines.number()), [&] {
-      for (const auto word : words) values.push_back(parse_number(word));
-      if (std::ssize(words) != columns) {
-        throw Error("there are {} numbers, but {} in the lines above", words.size(), columns);
-      }
-    });
-  }
-  return {{rows, columns}, std::move(values)};
-}
-
 class Folder final : public Store {
  public:
   explicit Folder(Path path) : path_(std::move(path)) {}

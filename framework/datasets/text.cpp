@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "deepwell/base/error.h"
 
@@ -48,6 +49,29 @@ std::int64_t parse_count(std::string_view word) {
   const std::int64_t count = to_number<std::int64_t>(word).value_or(-1);
   if (count < 0) throw Error("{} is not a count", excerpt(word));
   return count;
+}
+
+Words words_before_comment(std::string_view line) {
+  return split(line.substr(0, line.find('#')), kBlanks, EmptyParts::drop);
+}
+
+NumericArray parse_table(std::string_view text) {
+  std::vector<double> values;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  Lines lines(text);
+  while (const auto line = lines.next()) {
+    const Words words = words_before_comment(*line);
+    if (words.empty()) continue;
+    if (rows++ == 0) columns = std::ssize(words);
+    within(fmt::format("line {}", lines.number()), [&] {
+      for (const auto word : words) values.push_back(parse_number(word));
+      if (std::ssize(words) != columns) {
+        throw Error("there are {} numbers, but {} in the lines above", words.size(), columns);
+      }
+    });
+  }
+  return {{rows, columns}, std::move(values)};
 }
 
 }  // namespace deepwell::datasets

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "deepwell/base/text.h"
+#include "deepwell/datasets/numeric_array.h"
 
 namespace deepwell::datasets {
 
@@ -38,5 +39,11 @@ double parse_number(std::string_view word);
 
 /// A whole number that is not negative.
 std::int64_t parse_count(std::string_view word);
+
+/// The words of a line, up to any #.
+Words words_before_comment(std::string_view line);
+
+/// [line, column], as numpy.savetxt writes it.
+NumericArray parse_table(std::string_view text);
 
 }  // namespace deepwell::datasets

@@ -10,7 +10,8 @@ deepwell_layer(formats
 
           deepmd/kinds/fittings.cpp
 
-          deepmd/kinds/models.cpp
+          deepmd/module_settings.cpp deepmd/spin.cpp deepmd/torch_settings.cpp
+          deepmd/kinds/combinations.cpp deepmd/kinds/models.cpp
 
           deepmd/kinds/embedded.cpp
           deepmd/kinds/hybrid.cpp

@@ -10,6 +10,12 @@ deepwell_layer(potential
           type_masks.cpp
 
           atomic/atomic_model.cpp
+          atomic/combination.cpp
+          atomic/linear.cpp
+          atomic/pair_spline.cpp
+          atomic/pair_table.cpp
+          atomic/short_range.cpp
+          atomic/spin.cpp
           atomic/standard.cpp
 
           descriptor/descriptor.cpp

@@ -5,15 +5,48 @@
 #include <algorithm>
 #include <cmath>
 
+#include "deepwell/atoms/virtual_atoms.h"
 #include "deepwell/base/error.h"
 
 namespace deepwell {
+namespace {
+
+Tensor is_real(const Tensor& index) { return index < extent_value(Batch().atoms); }
+
+/// Rows of real atoms, for each atom of the view.
+Tensor from_real_atoms(const Tensor& rows) {
+  return gather(rows, Batch::real_atom(iota(rows.extent(0) * 2)));
+}
+
+}  // namespace
 
 std::string list_item(std::size_t list, std::string_view item) {
   return fmt::format("{}{}", item, list);
 }
 
+Batch Batch::with_virtual_atoms(const std::vector<double>& scales) const {
+  *virtual_scales = scales;
+  Batch view = *this;
+  view.atoms = atoms * 2;
+  const Tensor real = is_real(iota(view.atoms));
+  const Tensor type = from_real_atoms(atom_type);
+  const Tensor source = from_real_atoms(atom_source);
+  view.atom_type = select(real, type, type + std::ssize(scales));
+  view.atom_source = select(real, source, source + extent_value(atoms));
+  view.atom_frame = from_real_atoms(atom_frame);
+  const Tensor scale = gather(constant(Array({std::ssize(scales), 1}, scales)), atom_type);
+  view.displacement = select(column(real), 0, from_real_atoms(scale * field(spin_field())));
+  return view;
+}
+
+Tensor Batch::real_atom(const Tensor& index) {
+  return select(is_real(index), index, index - extent_value(Batch().atoms));
+}
+
 Tensor Batch::field(const Field& field) const {
+  if (field.per_atom && displacement.defined()) {
+    return select(column(is_real(iota(atoms))), from_real_atoms(Batch().field(field)), 0);
+  }
   return input(field.name, DType::float64, {field.per_atom ? atoms : frames, field.width});
 }
 
@@ -51,6 +84,12 @@ void ModelInput::check(const Frame& frame) const {
     throw Error("{}: {} is {}, but must be whole numbers within {}", frame.origin, field.name,
                 *values, bounds);
   }
+}
+
+Types with_virtual_types(const Types& types) {
+  Types all{2 * types.count, types.names};
+  for (const std::string& name : types.names) all.names.push_back(name + "_spin");
+  return all;
 }
 
 double deviation_from_sums(double count, double total, double squares, double floor) {

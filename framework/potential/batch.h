@@ -28,6 +28,8 @@ struct ListRequest {
   bool angles = false;
   /// A list that has all edges of this one, if their places there are wanted.
   std::optional<std::size_t> wider;
+  /// Where a pair table on this list starts, Å. A shorter edge is an error.
+  double table_start = 0;
 };
 
 /// The name of one of a list's inputs or extents.
@@ -48,6 +50,16 @@ struct Batch {
 
   /// Copies of the batch share them.
   std::shared_ptr<std::vector<ListRequest>> lists = std::make_shared<std::vector<ListRequest>>();
+  /// And these, by type. Unless they are empty, the lists join real and virtual atoms.
+  std::shared_ptr<std::vector<double>> virtual_scales = std::make_shared<std::vector<double>>();
+  /// [atom, 3]: from its real atom to each atom, Å. Only with_virtual_atoms() defines it.
+  Tensor displacement;
+
+  /// A view with twice the atoms: these, and then their virtual ones (atoms/virtual_atoms.h), whose
+  /// fields are zero. All lists must be asked of the view.
+  Batch with_virtual_atoms(const std::vector<double>& scales) const;
+  /// For positions in that view, those of the real atoms that they belong to.
+  static Tensor real_atom(const Tensor& index);
 
   /// The frames' values of a field: [atom, width] or [frame, width]. Zero where a frame lacks it.
   Tensor field(const Field& field) const;
@@ -87,6 +99,9 @@ struct Types {
   std::int64_t count;
   std::vector<std::string> names;
 };
+
+/// The real types, and then their virtual ones: "Ni", "O", "Ni_spin", "O_spin".
+Types with_virtual_types(const Types& types);
 
 /// Adds up the values that tensors take on each batch of a sample of the training data. This is how
 /// a module gathers the statistics that it normalises its inputs with.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "deepwell/atoms/virtual_atoms.h"
 #include "deepwell/base/error.h"
 #include "deepwell/base/log.h"
 #include "deepwell/base/threads.h"
@@ -13,6 +14,16 @@ namespace deepwell {
 namespace {
 
 constexpr std::int64_t kChunkAtoms = 16;
+
+void check_table_start(const Candidates& chosen, double start, const Frame& frame,
+                       std::int32_t centre) {
+  if (start <= 0) return;
+  chosen.for_each_chosen([&](const Neighbor& neighbor, std::int32_t /*type*/) {
+    if (neighbor.distance >= start) return;
+    throw Error("{}: atoms {} and {} are {:.6g} Å apart, but the pair table starts at {} Å",
+                frame.origin, centre, neighbor.atom, neighbor.distance, start);
+  });
+}
 
 }  // namespace
 
@@ -29,9 +40,12 @@ std::vector<FrameList> in_batches(FrameList frames, std::int64_t atoms) {
   return batches;
 }
 
-BatchBuilder::BatchBuilder(const Batch& batch, Plan plan) : plan_(std::move(plan)) {
+BatchBuilder::BatchBuilder(const Batch& batch, Plan plan)
+    : plan_(std::move(plan)),
+      virtual_scales_(*batch.virtual_scales),
+      list_types_(virtual_scales_.empty() ? plan_.types : with_virtual_types(plan_.types)) {
   for (const ListRequest& request : *batch.lists) {
-    lists_.emplace_back(request, lists_.size(), plan_.types.count);
+    lists_.emplace_back(request, lists_.size(), list_types_.count);
     cutoff_ = std::max(cutoff_, request.rule.cutoff);
   }
   for (const NeighborRule& limit : plan_.limits) cutoff_ = std::max(cutoff_, limit.cutoff);
@@ -40,6 +54,14 @@ BatchBuilder::BatchBuilder(const Batch& batch, Plan plan) : plan_(std::move(plan
 
 Feeds& BatchBuilder::build(FrameList frames) {
   order_atoms(frames);
+  for (std::size_t index = 0; index < plan_.fields.size(); ++index) {
+    feed_field(frames, plan_.fields[index], presence_inputs_[index]);
+  }
+  make_lists(virtual_scales_.empty() ? frames : add_virtual_atoms(frames));
+  return feeds_;
+}
+
+void BatchBuilder::make_lists(FrameList frames) {
   if (searches_.size() < frames.size()) searches_.resize(frames.size());
   parallel_for(std::ssize(frames),
                [&](std::int64_t frame) { searches_[frame].prepare(*frames[frame], cutoff_); });
@@ -53,8 +75,11 @@ Feeds& BatchBuilder::build(FrameList frames) {
       if (!warned_ && !overflowing_[chunk] && exceeded_limit(candidates) != nullptr) {
         overflowing_[chunk] = centre;
       }
-      const std::int32_t* places = &place_[first_atom_[atoms_[centre].frame]];
-      for (ListBuilder& list : lists_) list.add(chunk, centre, candidates, places);
+      const auto [frame, index] = atoms_[centre];
+      for (ListBuilder& list : lists_) {
+        list.add(chunk, centre, candidates, &place_[first_atom_[frame]]);
+        check_table_start(candidates, list.request().table_start, *frames[frame], index);
+      }
     }
   });
   for (const std::optional<std::int32_t> centre : overflowing_) {
@@ -65,10 +90,6 @@ Feeds& BatchBuilder::build(FrameList frames) {
   for (const ListBuilder& list : lists_) {
     if (const auto wider = list.request().wider) list.feed_places(feeds_, lists_[*wider]);
   }
-  for (std::size_t index = 0; index < plan_.fields.size(); ++index) {
-    feed_field(frames, plan_.fields[index], presence_inputs_[index]);
-  }
-  return feeds_;
 }
 
 void BatchBuilder::order_atoms(FrameList frames) {
@@ -113,16 +134,40 @@ void BatchBuilder::order_atoms(FrameList frames) {
   }
 }
 
+FrameList BatchBuilder::add_virtual_atoms(FrameList frames) {
+  if (doubled_.size() < frames.size()) doubled_.resize(frames.size());
+  doubled_list_.resize(frames.size());
+  for (std::size_t frame = 0; frame < frames.size(); ++frame) {
+    deepwell::add_virtual_atoms(*frames[frame], virtual_scales_, doubled_[frame]);
+    doubled_list_[frame] = &doubled_[frame];
+    first_atom_[frame] *= 2;
+  }
+  // Their types follow the real ones, so they repeat the order of the real atoms.
+  const std::size_t real_count = atoms_.size();
+  atoms_.resize(2 * real_count);
+  place_.resize(2 * real_count);
+  for (std::size_t place = 0; place < real_count; ++place) {
+    const auto [frame, index] = atoms_[place];
+    atoms_[real_count + place] = {frame, index + static_cast<std::int32_t>(frames[frame]->size())};
+  }
+  for (std::int32_t place = 0; place < std::ssize(atoms_); ++place) {
+    place_[first_atom_[atoms_[place].frame] + atoms_[place].index] = place;
+  }
+  return FrameList(doubled_list_);
+}
+
 Candidates& BatchBuilder::candidates_of(FrameList frames, std::int32_t centre) const {
   thread_local Candidates candidates;
   const Atom atom = atoms_[centre];
   candidates.find(searches_[atom.frame], atom.index, frames[atom.frame]->types, cutoff_);
+  if (!virtual_scales_.empty())
+    candidates.join_real_atoms(atom.index, frames[atom.frame]->positions);
   return candidates;
 }
 
 const NeighborRule* BatchBuilder::exceeded_limit(Candidates& candidates) const {
   for (const NeighborRule& limit : plan_.limits) {
-    if (candidates.choose(limit, plan_.types.count)) return &limit;
+    if (candidates.choose(limit, list_types_.count)) return &limit;
   }
   return nullptr;
 }
@@ -131,13 +176,13 @@ void BatchBuilder::report_overflow(FrameList frames, std::int32_t centre) {
   Candidates& candidates = candidates_of(frames, centre);
   const NeighborRule& limit = *exceeded_limit(candidates);
   const bool by_type = !limit.capacity_by_type.empty();
-  Integers counts(by_type ? plan_.types.count : 1);
-  candidates.choose({.cutoff = limit.cutoff}, plan_.types.count);
+  Integers counts(by_type ? list_types_.count : 1);
+  candidates.choose({.cutoff = limit.cutoff}, list_types_.count);
   candidates.for_each_chosen(
       [&](const Neighbor&, std::int32_t type) { ++counts[by_type ? type : 0]; });
 
-  std::vector<std::string> names = plan_.types.names;
-  while (std::ssize(names) < plan_.types.count) names.push_back(std::to_string(names.size()));
+  std::vector<std::string> names = list_types_.names;
+  while (std::ssize(names) < list_types_.count) names.push_back(std::to_string(names.size()));
   const Atom atom = atoms_[centre];
   const std::string fact = fmt::format(
       "{}: atom {} has {} within {} Å, but sel is {}", frames[atom.frame]->origin, atom.index,

@@ -41,18 +41,25 @@ class BatchBuilder {
   };
 
   void order_atoms(FrameList frames);
+  /// Appends them to the batch's atoms, and returns the frames that hold them.
+  FrameList add_virtual_atoms(FrameList frames);
+  void make_lists(FrameList frames);
   Candidates& candidates_of(FrameList frames, std::int32_t centre) const;
   const NeighborRule* exceeded_limit(Candidates& candidates) const;
   void report_overflow(FrameList frames, std::int32_t centre);
   void feed_field(FrameList frames, const Field& field, const std::string& presence);
 
   Plan plan_;
+  std::vector<double> virtual_scales_;
+  Types list_types_;  // With the virtual ones, if there are any.
   std::vector<ListBuilder> lists_;
   double cutoff_ = 0;
   std::vector<std::string> presence_inputs_;
   bool warned_ = false;
 
   Feeds feeds_;
+  std::vector<Frame> doubled_;
+  std::vector<const Frame*> doubled_list_;
   std::vector<NeighborSearch> searches_;  // [frame]
   std::vector<std::int32_t> first_atom_;  // [frame], in the given order.
   std::vector<Atom> atoms_;               // In the batch's order.

@@ -31,7 +31,27 @@ Edges::Edges(Batch batch, std::size_t list)
       bundle(index_input(list, "edge_bundle", count)),
       centre(from_bundles(bundle_centre)),
       neighbor(index_input(list, "edge_neighbor", count)),
-      vector(input(list_item(list, "edge_vector"), DType::float64, {count, 3})) {}
+      vector(input(list_item(list, "edge_vector"), DType::float64, {count, 3})) {
+  if (const Tensor& displacement = this->batch.displacement; displacement.defined()) {
+    vector = vector + (gather(displacement, neighbor) - gather(displacement, centre));
+  } else if (!this->batch.virtual_scales->empty()) {
+    bundle_centre = Batch::real_atom(bundle_centre);
+    centre = from_bundles(bundle_centre);
+    neighbor = Batch::real_atom(neighbor);
+  }
+}
+
+Tensor Edges::length(const Tensor& vectors) const {
+  const Tensor squared = sum(square(vectors), 1, Axis::keep);
+  if (!batch.displacement.defined()) return sqrt(squared);
+  const Tensor apart = squared > 0;
+  return select(apart, sqrt(select(apart, squared, 1)), 0);
+}
+
+void Edges::refuse_before_table(double start) const {
+  double& least = batch.lists->at(list).table_start;
+  least = std::max(least, start);
+}
 
 Tensor Edges::degree_by_type(std::int64_t type_count) const {
   return reshape(

@@ -11,7 +11,10 @@ struct Angles {
   Tensor first, second;  // [angle], edges.
 };
 
-/// One neighbour list of a batch.
+/// One neighbour list of a batch. In a batch that has a view with virtual atoms, an edge joins the
+/// real atoms that its ends belong to, and in the view the ends themselves. The first is what
+/// forces and the virial follow from, since virtual atoms move with real ones and no strain scales
+/// a spin.
 struct Edges {
   Edges(Batch batch, std::size_t list);
 
@@ -38,6 +41,12 @@ struct Edges {
   Tensor degree() const { return scatter_add(bundle_size, bundle_centre, batch.atoms); }
   /// [atom, neighbour type]
   Tensor degree_by_type(std::int64_t type_count) const;
+
+  /// [edge, 1]: the lengths of `vectors`, which is `vector` in any precision. A virtual atom may
+  /// coincide with another, and the derivatives of that length are taken to be 0.
+  Tensor length(const Tensor& vectors) const;
+  /// Makes an edge shorter than `start`, Å, an error.
+  void refuse_before_table(double start) const;
 
   /// These two need lists by centre.
   Angles angles() const;

@@ -48,6 +48,18 @@ void Candidates::find(const NeighborSearch& search, std::int32_t centre,
   std::ranges::sort(keys_);
 }
 
+void Candidates::join_real_atoms(std::int32_t centre, std::span<const Vector3> positions) {
+  const std::size_t real_count = positions.size() / 2;
+  const auto displacement = [&](std::size_t atom, int axis) {
+    return atom < real_count ? 0 : positions[atom][axis] - positions[atom - real_count][axis];
+  };
+  for (Neighbor& neighbor : neighbors_) {
+    for (int axis = 0; axis < 3; ++axis) {
+      neighbor.vector[axis] -= displacement(neighbor.atom, axis) - displacement(centre, axis);
+    }
+  }
+}
+
 bool Candidates::choose(const NeighborRule& rule, std::int64_t type_count) {
   chosen_.resize(neighbors_.size());
   counts_.assign(rule.capacity_by_type.size(), 0);

@@ -16,6 +16,10 @@ class Candidates {
   void find(const NeighborSearch& search, std::int32_t centre, std::span<const std::int32_t> types,
             double cutoff);
 
+  /// Makes each vector join the real atoms that its ends belong to. The distances stay. `positions`
+  /// are those of a frame with virtual atoms.
+  void join_real_atoms(std::int32_t centre, std::span<const Vector3> positions);
+
   /// Applies a rule. Returns whether a neighbour was lost for want of a slot. A type with no slots
   /// at all is left out on purpose, and not lost.
   bool choose(const NeighborRule& rule, std::int64_t type_count);

@@ -69,10 +69,13 @@ void ModelSettings::declare(Options& options) {
   options.check(std::set(type_map.begin(), type_map.end()).size() == type_map.size(), "type_map",
                 "names an element twice");
   for (const char* key :
-       {"type_embedding", "modifier", "compress", "spin", "finetune_head", "lora", "model_dict"}) {
+       {"type_embedding", "modifier", "compress", "finetune_head", "lora", "model_dict"}) {
     options.refuse(key);
   }
   atomic.declare(options);
+  if (atomic.type() != "standard") {
+    for (const char* key : {"spin", "use_srtab"}) options.refuse(key);
+  }
   options("pair_exclude_types", pair_exclude_types, "Pairs of types that are never neighbours.");
   options("atom_exclude_types", atom_exclude_types, "Types whose atoms add nothing to the output.");
   options(
@@ -91,6 +94,7 @@ void ModelSettings::declare(Options& options) {
   options.check(data_stat_protect > 0, "data_stat_protect", "must be positive");
   options.ignore({"data_bias_nsample", "srtab_add_bias", "model_branch_alias", "info",
                   "enable_tf32", "use_compile"});
+  atomic->settle(*this, options);
 }
 
 std::int64_t ModelSettings::type_count() const {

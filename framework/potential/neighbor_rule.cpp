@@ -9,8 +9,6 @@
 namespace deepwell {
 namespace {
 
-constexpr std::int64_t kMaxSel = 1 << 20;
-
 /// The headroom that "auto" or "auto:FACTOR" asks for.
 std::optional<double> auto_factor(std::string_view sel) {
   const std::vector<std::string_view> words = split(sel, ':');

@@ -9,6 +9,7 @@
 namespace deepwell {
 
 constexpr std::int64_t kUnlimited = std::numeric_limits<std::int64_t>::max();
+constexpr std::int64_t kMaxSel = 1 << 20;
 
 /// Which neighbours of an atom become edges. The steps apply in the order of the members.
 struct NeighborRule {

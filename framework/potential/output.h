@@ -11,6 +11,7 @@ namespace deepwell {
 inline Field energy_label() { return {"energy", 1, false}; }
 inline Field atom_energy_label() { return {"atom_ener", 1, true}; }
 inline Field force_label() { return {"force", 3, true}; }
+inline Field magnetic_force_label() { return {"force_mag", 3, true}; }
 inline Field force_weights() { return {"atom_pref", 1, true}; }
 inline Field virial_label() { return {"virial", 9, false}; }
 inline Field atom_virial_label() { return {"atom_virial", 9, true}; }

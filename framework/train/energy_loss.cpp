@@ -19,17 +19,24 @@ std::vector<double> deltas_of(const std::variant<double, std::vector<double>>& g
 
 }  // namespace
 
-void EnergyLossSettings::declare(Options& options) {
+void EnergyLossSettings::declare_common(Options& options, const std::string& force_name) {
   energy.declare(options, "e", "the energy");
-  force.declare(options, "f", "the forces");
+  force.declare(options, force_name, "the forces");
   virial.declare(options, "v", "the virial");
   atom_energy.declare(options, "ae", "the atomic energies in `atom_ener`");
-  weighted_force.declare(options, "pf", "the forces, each atom's weighted by `atom_pref`");
-  options("use_default_pf", use_default_pf, "Whether `atom_pref` is 1 in frames that lack it.");
   options("enable_atom_ener_coeff", enable_atom_ener_coeff,
           "Whether the atoms' energies are summed with the weights in `atom_ener_coeff`.");
   options("loss_func", loss_func, "mse for squared errors, or mae for absolute ones.");
   options.check_one_of("loss_func", loss_func, {"mse", "mae"});
+  options("intensive_ener_virial", intensive_ener_virial,
+          "Whether squared errors of energy and virial are divided by the number of atoms twice, "
+          "and not once.");
+}
+
+void EnergyLossSettings::declare(Options& options) {
+  declare_common(options, "f");
+  weighted_force.declare(options, "pf", "the forces, each atom's weighted by `atom_pref`");
+  options("use_default_pf", use_default_pf, "Whether `atom_pref` is 1 in frames that lack it.");
   options("relative_f", relative_f,
           "If given, force errors are divided by this plus the label's length.");
   options.check(!relative_f || *relative_f > 0, "relative_f", "must be positive");
@@ -46,9 +53,6 @@ void EnergyLossSettings::declare(Options& options) {
           "Whether the length of each force's error counts, and not its components.");
   options.check(!f_use_norm || use_huber || is_absolute(), "f_use_norm",
                 "needs use_huber, or loss_func mae");
-  options("intensive_ener_virial", intensive_ener_virial,
-          "Whether squared errors of energy and virial are divided by the number of atoms twice, "
-          "and not once.");
   for (const char* key : {"start_pref_h", "limit_pref_h", "start_pref_gf", "limit_pref_gf",
                           "numb_generalized_coord"}) {
     options.refuse(key, "0");

@@ -19,7 +19,7 @@ struct EnergyLossSettings : LossSettings {
   bool enable_atom_ener_coeff = false;
 
   void declare(Options& options) override;
-  std::vector<std::string> kinds() const override { return {"ener"}; }
+  std::vector<std::string> kinds() const override { return {"ener", "spin"}; }
   std::vector<LossTerm> terms(const Output& output) const override;
   bool shows_total() const override { return true; }
 
@@ -27,6 +27,9 @@ struct EnergyLossSettings : LossSettings {
   /// Which entry of huber_delta applies.
   enum class Unit : std::uint8_t { of_energy, of_force, of_virial };
 
+  /// The options that `ener_spin` has too. Those of the forces are *_pref_`force_name`.
+  void declare_common(Options& options, const std::string& force_name);
+  LossTerm energy_term() const;
   /// The term with the options *_pref_`name`, for the difference from `label`.
   LossTerm term(const std::string& name, Prefactor prefactor, const Field& label, Unit unit) const;
   /// The scores for errors that are shaped like the label.
@@ -36,7 +39,6 @@ struct EnergyLossSettings : LossSettings {
  private:
   bool is_absolute() const { return loss_func == "mae"; }
   Tensor force_error(const Comparison& comparison) const;
-  LossTerm energy_term() const;
   LossTerm force_term() const;
   LossTerm weighted_force_term() const;
 };

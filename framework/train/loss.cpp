@@ -9,6 +9,7 @@
 #include "deepwell/base/log.h"
 #include "deepwell/train/energy_loss.h"
 #include "deepwell/train/head_losses.h"
+#include "deepwell/train/spin_loss.h"
 
 namespace deepwell {
 namespace {
@@ -44,6 +45,7 @@ Tensor pooled(LossTerm::Pooling pooling, const Tensor& total, const Batch& batch
 Registry<LossSettings>& LossSettings::registry() {
   static auto registry = Registry<LossSettings>()
                              .add<EnergyLossSettings>("ener")
+                             .add<SpinLossSettings>("ener_spin")
                              .add<TensorLossSettings>("tensor")
                              .add<DosLossSettings>("dos")
                              .add<PropertyLossSettings>("property");

@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "deepwell/datasets/systems.h"
+#include "deepwell/datasets/text.h"
 #include "deepwell/formats/config_file.h"
 #include "deepwell/formats/deepmd/convert.h"
 #include "deepwell/formats/model_file.h"
+#include "deepwell/potential/atomic/pair_spline.h"
 #include "deepwell/potential/evaluator.h"
 #include "deepwell/train/trainer.h"
 #include "support/files.h"
@@ -156,6 +158,21 @@ TEST_CASE("DPA-4 matches DeePMD-kit in predictions, gradients and five steps") {
 TEST_CASE("the heads match DeePMD-kit in predictions, gradients and five steps") {
   const std::string name = GENERATE("dipole", "polar", "dos", "property");
   check_case(name, GENERATE(Tables::never, Tables::always));
+}
+
+TEST_CASE("ZBL, linear and spin models match DeePMD-kit") {
+  const std::string name = GENERATE("zbl", "linear", "spin");
+  check_case(name, GENERATE(Tables::never, Tables::always));
+}
+
+TEST_CASE("the reference table gives DeePMD-kit's spline") {
+  const Path folder = testing::shared_path("reference/models/zbl");
+  const NumericArray table = datasets::parse_table(read_text(folder / "table.txt"));
+  const PairSpline spline =
+      fit_pair_spline(Array({table.shape[0], table.shape[1]}, table.values), 4);
+  const State theirs = state_of(*load_model(folder / "model.dp"));
+  CHECK(identical(spline.grid, theirs.at("models.1.grid")));
+  CHECK(max_difference(spline.coefficients, theirs.at("models.1.coefficients")) < 1e-10);
 }
 
 TEST_CASE("a TensorFlow model whose file misstates its residual layers is refused") {

@@ -6,6 +6,8 @@
 
 #include "deepwell/base/error.h"
 #include "deepwell/formats/deepmd/kinds.h"
+#include "deepwell/formats/deepmd/spin.h"
+#include "deepwell/formats/deepmd/torch_settings.h"
 
 namespace deepwell::deepmd {
 namespace {
@@ -58,13 +60,31 @@ Json as_their_input(Json settings) {
     for (const auto& [key, value] : given.items()) {
       const bool is_empty_preset =
           key == "preset_out_bias" && std::ranges::all_of(value, &Json::empty);
-      if (value.is_null() || key == "truncate_neighbors" || is_empty_preset) settings.erase(key);
+      const bool is_ours = key == "truncate_neighbors" || key == "tab_pieces";
+      if (value.is_null() || is_ours || is_empty_preset || (key == "type_map" && value.empty())) {
+        settings.erase(key);
+      }
     }
   }
   if (settings.is_structured()) {
     for (Json& child : settings) child = as_their_input(child);
   }
   return settings;
+}
+
+/// With spin, DeePMD-kit itself repeats the sel of this descriptor for the virtual types.
+Json without_virtual_slots(Json settings) {
+  if (!settings.contains("spin") || settings.at("descriptor").at("type") != "se_e2_a")
+    return settings;
+  Json& sel = settings.at("descriptor").at("sel");
+  const auto middle = sel.begin() + std::ssize(sel) / 2;
+  if (std::equal(sel.begin(), middle, middle)) sel.erase(middle, sel.end());
+  return settings;
+}
+
+Json tree_settings(const Json& tree) {
+  if (!tree.contains("backbone_model")) return model_kinds().settings(tree);
+  return settings_with_spin(model_kinds().settings(tree.at("backbone_model")), tree.at("spin"));
 }
 
 std::string find_head(const TorchModel& file, const std::string& head) {
@@ -94,10 +114,11 @@ std::unique_ptr<Model> import_model(const Tree& tree) {
   if (tree.root.value("backend", Json()) == "TensorFlow") {
     check_tensorflow_residuals(tree.root.at("model"));
   }
-  std::unique_ptr<Model> model = build(model_kinds().settings(with_scale_listed(tree)));
-  const Record record = serialize(model->settings(), *model);
-  Part::read_tree(tree, model->types(), record.state,
-                  [&](const Part& root) { model_kinds().describe(root, record.config); });
+  std::unique_ptr<Model> model = build(tree_settings(with_scale_listed(tree)));
+  transfer_model(*model, serialize(model->settings(), *model).config,
+                 [&](const Types& types, const State& own, Part::Describe describe) {
+                   Part::read_tree(tree, types, own, describe);
+                 });
   return model;
 }
 
@@ -114,9 +135,7 @@ std::unique_ptr<Model> import_model(const TorchModel& file, const std::string& h
     throw Error("it is not a multi-task model, and has no head '{}'", head);
   }
   const std::string name = has_heads ? find_head(file, head) : "Default";
-  Json config = has_heads ? file.model_params.at("model_dict").at(name) : file.model_params;
-  if (config.empty()) throw Error("it records no settings");
-  for (const char* history : {"finetune_head", "hessian_mode"}) config.erase(history);
+  Json config = torch_settings(file, name);
   erase_selection(config);
   std::unique_ptr<Model> model = build(config);
 
@@ -127,10 +146,12 @@ std::unique_ptr<Model> import_model(const TorchModel& file, const std::string& h
     if (at != std::string::npos) name_used.erase(at + 1, 1);
     arrays[name_used] = array;
   }
-  const Record record = serialize(model->settings(), *model);
-  Part::read_state_dict(arrays, fmt::format("model.{}.atomic_model", name), model->types(),
-                        record.state,
-                        [&](const Part& root) { model_kinds().describe(root, record.config); });
+  const std::string prefix = fmt::format("model.{}.{}atomic_model", name,
+                                         config.contains("spin") ? "backbone_model." : "");
+  transfer_model(*model, serialize(model->settings(), *model).config,
+                 [&](const Types& types, const State& own, Part::Describe describe) {
+                   Part::read_state_dict(arrays, prefix, types, own, describe);
+                 });
   return model;
 }
 
@@ -138,11 +159,12 @@ Tree export_model(Model& model) {
   // A description leaves the model as DeePMD-kit would compute it, so it is given a copy.
   const std::unique_ptr<Model> copy =
       deserialize<ModelSettings>(serialize(model.settings(), model));
-  Record record = serialize(copy->settings(), *copy);
-  record.config["atom_exclude_types"] = model.excluded_types();
-  erase_selection(record.config);
-  Tree tree = Part::write_tree(copy->types(), record.state, [&](const Part& root) {
-    model_kinds().describe(root, record.config);
+  Json config = serialize(copy->settings(), *copy).config;
+  config["atom_exclude_types"] = model.excluded_types();
+  erase_selection(config);
+  Tree tree;
+  transfer_model(*copy, config, [&](const Types& types, const State& own, Part::Describe describe) {
+    tree = Part::write_tree(types, own, describe);
   });
   if (copy->depends_on_atom_order() != model.depends_on_atom_order()) {
     throw Error(
@@ -153,7 +175,7 @@ Tree export_model(Model& model) {
   tree.root["software"] = "deepmd-kit";
   tree.root["version"] = "3.2.0";
   tree.root["backend"] = "Deepwell";
-  tree.root["model_def_script"] = as_their_input(record.config);
+  tree.root["model_def_script"] = without_virtual_slots(as_their_input(config));
   return tree;
 }
 

@@ -27,6 +27,8 @@ void Kinds::describe(const Part& part, const Json& settings) const {
 
 const Kinds& model_kinds() {
   static const Kinds kinds{
+      linear_model_kind(),
+      pair_table_kind(),
       standard_model_kind(),
       dpa4_model_kind(),
   };
@@ -35,9 +37,8 @@ const Kinds& model_kinds() {
 
 const Kinds& descriptor_kinds() {
   static const Kinds kinds{
-      dpa4_kind(),
-      se_e2_a_kind(), se_e2_r_kind(), se_e3_tebd_kind(), dpa1_kind(),  se_atten_v2_kind(),
-      dpa2_kind(),    dpa3_kind(),    hybrid_kind(),     se_e3_kind(),
+      dpa4_kind(),        se_e2_a_kind(), se_e2_r_kind(), se_e3_tebd_kind(), dpa1_kind(),
+      se_atten_v2_kind(), dpa2_kind(),    dpa3_kind(),    hybrid_kind(),     se_e3_kind(),
   };
   return kinds;
 }

@@ -41,6 +41,13 @@ Json model_settings(const Json& tree);
 /// Returns the part for the rest: PyTorch's atomic model.
 Part describe_model(const Part& part, const Json& settings);
 
+// combinations.cpp
+Kind pair_table_kind();
+Kind linear_model_kind();
+/// A standard model with use_srtab.
+Json short_range_settings(const Json& tree);
+void describe_short_range(const Part& root, const Json& settings);
+
 // dpa4.cpp
 Kind dpa4_model_kind();
 Kind dpa4_kind();

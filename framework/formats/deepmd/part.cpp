@@ -189,6 +189,8 @@ bool Part::is_writing() const {
   return mapping_->tree == nullptr && mapping_->state_dict == nullptr;
 }
 
+bool Part::is_state_dict() const { return mapping_->state_dict != nullptr; }
+
 const Types& Part::types() const { return mapping_->types; }
 
 Json Part::type_map() const { return types().names.empty() ? Json() : Json(types().names); }

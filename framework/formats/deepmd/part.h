@@ -71,6 +71,7 @@ class Part {
   bool is_absent() const;
   bool lacks(const std::string& tree_name, const std::string& torch_name) const;
   bool is_writing() const;
+  bool is_state_dict() const;
 
   const Types& types() const;
   /// "float32" or "float64".

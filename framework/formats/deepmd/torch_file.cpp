@@ -16,7 +16,9 @@ TorchModel read_frozen(torch::SavedFile& file) {
   const Value* script = root.state->find("model_def_script");
   if (script != nullptr && !script->as_text().empty())
     model.model_params = within("model_def_script", [&] { return parse_json(script->text); });
-  if (model.model_params.empty()) model.modules = file.outline(root);
+  if (model.model_params.empty() || model.model_params.contains("use_srtab")) {
+    model.modules = file.outline(root);
+  }
   return model;
 }
 

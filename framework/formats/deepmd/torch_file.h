@@ -12,8 +12,8 @@ struct TorchModel {
   /// By the keys of the state dict: "model.HEAD.atomic_model...", a lone head being "Default".
   /// Arrays may share memory with one another.
   State arrays;
-  /// Only where `model_params` is empty: the attributes of the frozen modules, nested as they are.
-  /// Each module has an "@class", and tensors are null.
+  /// Only where `model_params` is empty or has use_srtab: the attributes of the frozen modules,
+  /// nested as they are. Each module has an "@class", and tensors are null.
   Json modules;
 };
 

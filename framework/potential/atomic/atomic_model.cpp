@@ -1,6 +1,8 @@
 #include "deepwell/potential/atomic/atomic_model.h"
 
 #include "deepwell/potential/atomic/dpa4.h"
+#include "deepwell/potential/atomic/linear.h"
+#include "deepwell/potential/atomic/pair_table.h"
 #include "deepwell/potential/atomic/standard.h"
 
 namespace deepwell {
@@ -8,7 +10,9 @@ namespace deepwell {
 Registry<AtomicSettings>& AtomicSettings::registry() {
   static auto registry = Registry<AtomicSettings>()
                              .add<StandardSettings>("standard")
-                             .add<Dpa4ModelSettings>("dpa4|DPA4|SeZM|sezm");
+                             .add<Dpa4ModelSettings>("dpa4|DPA4|SeZM|sezm")
+                             .add<LinearSettings>("linear_ener")
+                             .add<PairTableSettings>("pairtab");
   return registry;
 }
 

@@ -24,10 +24,21 @@ class AtomicModel : public Module {
                        Observables& /*observables*/) const {}
 };
 
+struct ModelSettings;
+
+/// The numbers, [row, column], of a text file that the settings name.
+using TableReader = FunctionRef<Array(const std::string&)>;
+
 /// The options that `model.type` chooses. They stand beside those of ModelSettings.
 struct AtomicSettings {
   virtual ~AtomicSettings() = default;
   virtual void declare(Options& options) = 0;
+  /// Checks and completes what depends on the model's own options, after all are declared.
+  virtual void settle(ModelSettings& /*model*/, Options& /*options*/) {}
+  /// A new model needs this before it is built. A saved one has its tables in its state.
+  virtual void load_tables(TableReader /*read*/) {}
+  /// [type]: how far virtual atoms lie for each unit of spin, Å. Empty if the model has no spin.
+  virtual std::vector<double> virtual_scales() const { return {}; }
 
   /// All neighbour lists of its parts.
   virtual std::vector<Reach*> reaches() = 0;

@@ -1,5 +1,10 @@
 #include "deepwell/potential/atomic/standard.h"
 
+#include <algorithm>
+
+#include "deepwell/atoms/virtual_atoms.h"
+#include "deepwell/potential/model.h"
+
 namespace deepwell {
 namespace {
 
@@ -46,19 +51,47 @@ class StandardModel final : public AtomicModel {
 void StandardSettings::declare(Options& options) {
   options.section("descriptor", descriptor);
   options.section("fitting_net", fitting_net);
-  for (const char* key : {"use_srtab", "smin_alpha", "sw_rmin", "sw_rmax"}) options.refuse(key);
+  short_range.declare(options);
+  options.section("spin", spin);
+  options.check(!spin || !short_range.is_used(), "use_srtab", "with spin is not implemented");
   options.refuse("bridging_method", R"("None")");
   options.ignore({"bridging_r_inner", "bridging_r_outer"});
+}
+
+void StandardSettings::settle(ModelSettings& model, Options& options) {
+  if (!fitting_net->output().is_energy) {
+    for (const char* key : {"spin", "use_srtab"})
+      options.check(!options.has(key), key, "needs an energy head");
+  }
+  if (spin) spin->settle(model.type_map, descriptor, options);
+}
+
+void StandardSettings::load_tables(TableReader read) {
+  short_range.table.load(read, std::ranges::max(reaches(), {}, &Reach::rcut)->rcut);
+}
+
+std::vector<double> StandardSettings::virtual_scales() const {
+  return spin ? spin->scales() : std::vector<double>();
 }
 
 std::vector<ModelInput> StandardSettings::inputs() const {
   std::vector<ModelInput> inputs = descriptor->inputs();
   for (const ModelInput& input : fitting_net->inputs()) inputs.push_back(input);
+  if (spin) inputs.push_back({spin_field()});
   return inputs;
 }
 
+Output StandardSettings::output() const {
+  Output output = fitting_net->output();
+  if (spin) output.kind = "spin";
+  return output;
+}
+
 std::unique_ptr<AtomicModel> StandardSettings::build(const Types& types) const {
-  return std::make_unique<StandardModel>(*this, types);
+  if (short_range.is_used()) return build_with_short_range(*this, types);
+  if (!spin) return std::make_unique<StandardModel>(*this, types);
+  return with_spin(std::make_unique<StandardModel>(*this, with_virtual_types(types)),
+                   spin->scales());
 }
 
 }  // namespace deepwell

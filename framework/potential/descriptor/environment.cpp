@@ -71,7 +71,7 @@ Environment::Rows Environment::raw_rows(const Neighborhood& neighbors, EdgeOrder
   const Neighborhood kept = occupied.narrowed({.excluded = excluded_});
   Rows rows{occupied, kept, kept.edges(order)};
   rows.vector = cast(rows.edges.vector, dtype);
-  rows.length = sqrt(sum(square(rows.vector), 1, Axis::keep));
+  rows.length = rows.edges.length(rows.vector);
   rows.weight = cutoff_switch(rows.length, settings_);
   const Tensor inverse = 1 / (rows.length + protection_);
   rows.radial = rows.weight * inverse;

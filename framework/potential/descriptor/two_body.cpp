@@ -123,7 +123,8 @@ Tensor TwoBodyBlock::attended(const Environment::Rows& rows, Tensor embedded) co
   const PairAttention attention(environment_, rows, settings_.smooth);
   // The rows' directions, normalised. Dividing by their own length could overflow a derivative.
   const Tensor share = minimum(rows.direction_length * (1 / kLeastLength), 1);
-  const Tensor cosines = overlaps(rows.edges, rows.vector * (share / rows.length));
+  const Tensor cosines =
+      overlaps(rows.edges, rows.vector * (share / maximum(rows.length, kLeastLength)));
   for (const AttentionLayer& layer : layers_) {
     embedded = layer(embedded, attention, settings_.attention.attn_dotr ? cosines : Tensor());
   }

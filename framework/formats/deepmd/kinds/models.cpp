@@ -8,6 +8,7 @@ namespace deepwell::deepmd {
 namespace {
 
 Json standard_settings(const Json& tree) {
+  if (tree.at("type") == "zbl") return short_range_settings(tree);
   expect(tree, "@version", {1, 2});
   Json settings = model_settings(tree);
   settings["descriptor"] = descriptor_kinds().settings(tree.at("descriptor"));
@@ -27,6 +28,7 @@ bool mixes_types(const Json& descriptor) {
 }
 
 void describe_standard(const Part& root, const Json& settings) {
+  if (!settings.value("use_srtab", Json()).is_null()) return describe_short_range(root, settings);
   const Part part = describe_model(root, settings);
   descriptor_kinds().describe(part.child("descriptor"), settings.at("descriptor"));
   Json head = settings.at("fitting_net");
@@ -63,7 +65,7 @@ Part describe_model(const Part& part, const Json& settings) {
 }
 
 Kind standard_model_kind() {
-  return {"standard", {"standard", "ener"}, standard_settings, describe_standard};
+  return {"standard", {"standard", "ener", "zbl"}, standard_settings, describe_standard};
 }
 
 }  // namespace deepwell::deepmd

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "deepwell/potential/model.h"
+
+namespace deepwell {
+
+/// A sum of models with constant weights.
+struct LinearSettings : AtomicSettings {
+  std::vector<ModelSettings> models;
+  std::variant<std::string, std::vector<double>> weights = "mean";
+
+  void declare(Options& options) override;
+  void settle(ModelSettings& model, Options& options) override;
+  void load_tables(TableReader read) override;
+  std::vector<Reach*> reaches() override;
+  std::vector<ModelInput> inputs() const override;
+  const FittingSettings* head() const override { return nullptr; }
+  std::unique_ptr<AtomicModel> build(const Types& types) const override;
+};
+
+}  // namespace deepwell
