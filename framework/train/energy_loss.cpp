@@ -78,8 +78,8 @@ LossTerm EnergyLossSettings::term(const std::string& name, Prefactor prefactor, 
 
 LossTerm::Scores EnergyLossSettings::score(const Comparison& comparison, const Field& label,
                                            const Tensor& error, Unit unit) const {
-  // DeePMD-kit takes this factor in float32.
-  const Tensor per_atom = label.per_atom ? Tensor(1.0) : 1 / cast(comparison.atoms, DType::float32);
+  const Tensor per_atom =
+      label.per_atom ? Tensor(1.0) : 1 / cast(comparison.atoms, per_atom_dtype());
   if (is_absolute()) {
     const Tensor absolute = comparison.mean(label, abs(error)) * per_atom;
     return {absolute, absolute};

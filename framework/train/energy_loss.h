@@ -27,6 +27,8 @@ struct EnergyLossSettings : LossSettings {
   /// Which entry of huber_delta applies.
   enum class Unit : std::uint8_t { of_energy, of_force, of_virial };
 
+  /// What DeePMD-kit takes the inverse of the number of atoms in.
+  virtual DType per_atom_dtype() const { return DType::float32; }
   /// The options that `ener_spin` has too. Those of the forces are *_pref_`force_name`.
   void declare_common(Options& options, const std::string& force_name);
   LossTerm energy_term() const;

@@ -11,6 +11,9 @@ struct SpinLossSettings : EnergyLossSettings {
   void declare(Options& options) override;
   std::vector<std::string> kinds() const override { return {"spin"}; }
   std::vector<LossTerm> terms(const Output& output) const override;
+
+ private:
+  DType per_atom_dtype() const override { return DType::float64; }
 };
 
 }  // namespace deepwell

@@ -20,6 +20,11 @@ Json recorded_settings(const TorchModel& file, Json settings) {
   if (settings.contains("spin")) settings.at("descriptor").erase("exclude_types");
   if (settings.contains("use_srtab")) {
     erase(settings, {"smin_alpha", "srtab_add_bias"});
+    // Freezing records what was worked out from the input too.
+    erase(settings.at("descriptor"), {"ntypes", "type_map"});
+    if (settings.contains("fitting_net")) {
+      erase(settings["fitting_net"], {"ntypes", "type_map", "mixed_types", "dim_descrpt"});
+    }
     // A frozen model may have been converted from a back end that heeds it.
     if (!file.modules.is_null())
       settings.update(pick(file.modules.at("atomic_model"), {"smin_alpha"}));
