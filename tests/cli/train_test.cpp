@@ -115,7 +115,8 @@ TEST_CASE_METHOD(Workspace, "bad input is refused with its cause, before anythin
   check(R"({"model": {"descriptor": {"rcutt": 6}}})",
         "input.json: unknown key 'model.descriptor.rcutt'; did you mean 'rcut'?");
   check(R"({"learning_rate": null, "learningrate": {}})", "did you mean 'learning_rate'?");
-  check(R"({"loss": {"use_huber": true}})", "loss.use_huber = true is not implemented");
+  check(R"({"loss": {"start_pref_h": 1}})", "loss.start_pref_h = 1 is not implemented");
+  check(R"({"model": {"fitting_net": {"type": "dos"}}})", "does not fit a dos model");
   check(R"({"optimizer": {"type": "LKF", "kf_blocksize": 1}})", "optimizer.type is 'LKF'");
   check(R"({"learning_rate": {"type": "cosine"}})", "type must be exp for decay_steps");
   check(R"({"training": {"num_epoch": 1}})", "numb_steps and numb_epoch exclude each other");
