@@ -2,8 +2,7 @@
 // one of our kinds declares tell what to look for, and only the exceptions are listed here.
 
 #include <algorithm>
-#include <map>
-#include <set>
+#include <array>
 
 #include "deepwell/base/error.h"
 #include "deepwell/formats/deepmd/part.h"
@@ -13,23 +12,27 @@
 namespace deepwell::deepmd {
 namespace {
 
-using Names = std::map<std::string, std::string, std::less<>>;
+using Renaming = std::pair<std::string_view, std::string_view>;
 
-const Names kTypeOfClass{{"DescrptSeA", "se_e2_a"},   {"DescrptSeR", "se_e2_r"},
-                         {"DescrptSeT", "se_e3"},     {"DescrptSeTTebd", "se_e3_tebd"},
-                         {"DescrptDPA1", "se_atten"}, {"DescrptSeAttenV2", "se_atten_v2"},
-                         {"DescrptDPA2", "dpa2"},     {"DescrptDPA3", "dpa3"},
-                         {"EnergyFittingNet", "ener"}};
+constexpr auto kTypeOfClass = std::to_array<Renaming>({{"DescrptSeA", "se_e2_a"},
+                                                       {"DescrptSeR", "se_e2_r"},
+                                                       {"DescrptSeT", "se_e3"},
+                                                       {"DescrptSeTTebd", "se_e3_tebd"},
+                                                       {"DescrptDPA1", "se_atten"},
+                                                       {"DescrptSeAttenV2", "se_atten_v2"},
+                                                       {"DescrptDPA2", "dpa2"},
+                                                       {"DescrptDPA3", "dpa3"},
+                                                       {"EnergyFittingNet", "ener"}});
 
-const Names kAttributeOfOption{{"attn", "attn_dim"},
-                               {"smooth_type_embedding", "smooth"},
-                               {"nsel", "nnei"},
-                               {"repformer", "repformers"},
-                               {"repflow", "repflows"}};
+constexpr auto kAttributeOfOption = std::to_array<Renaming>({{"attn", "attn_dim"},
+                                                             {"smooth_type_embedding", "smooth"},
+                                                             {"nsel", "nnei"},
+                                                             {"repformer", "repformers"},
+                                                             {"repflow", "repflows"}});
 
 /// Options that are not attributes when they are empty, or whose effect others tell.
-const std::set<std::string, std::less<>> kMayBeAbsent{"exclude_types", "atom_ener", "trainable",
-                                                      "skip_stat", "stripped_type_embedding"};
+constexpr auto kMayBeAbsent = std::to_array<std::string_view>(
+    {"exclude_types", "atom_ener", "trainable", "skip_stat", "stripped_type_embedding"});
 
 std::string class_of(const Json& module) {
   const auto path = module.at("@class").get<std::string>();
@@ -37,7 +40,8 @@ std::string class_of(const Json& module) {
 }
 
 std::string attribute_for(const std::string& option) {
-  return kAttributeOfOption.contains(option) ? kAttributeOfOption.at(option) : option;
+  const auto found = std::ranges::find(kAttributeOfOption, option, &Renaming::first);
+  return found == kAttributeOfOption.end() ? option : std::string(found->second);
 }
 
 std::vector<const Json*> items_of(const Json& module_list) {
@@ -78,10 +82,11 @@ const Json* find_option(const Json& module, const std::string& path) {
 template <class Settings>
 Json declared_settings(const Json& module) {
   const std::string name = class_of(module);
-  if (!kTypeOfClass.contains(name)) {
+  const auto kind = std::ranges::find(kTypeOfClass, name, &Renaming::first);
+  if (kind == kTypeOfClass.end()) {
     throw Error("it records no settings, and those of a {} cannot be recovered", name);
   }
-  Choice<Settings> choice(kTypeOfClass.at(name));
+  Choice<Settings> choice{std::string(kind->second)};
   const Options::Reference declared =
       Options::describe([&](Options& options) { choice->declare(options); });
 
@@ -95,7 +100,7 @@ Json declared_settings(const Json& module) {
   for (const std::string& path : declared.refused) take(path);
   for (const Options::Entry& option : declared.entries) {
     const std::string key = option.path.substr(option.path.rfind('.') + 1);
-    if (key == "seed" || take(option.path) || kMayBeAbsent.contains(key)) continue;
+    if (key == "seed" || take(option.path) || std::ranges::count(kMayBeAbsent, key) > 0) continue;
     throw Error("it records no settings, and its {} does not tell {}", name, option.path);
   }
   return settings;

@@ -143,7 +143,8 @@ Kind pair_table_kind() {
 }
 
 Kind linear_model_kind() {
-  return {"linear_ener", {"linear", "linear_ener"}, linear_settings, describe_linear_model};
+  // DeePMD-kit writes the second name, but its PyTorch back end reads only the first.
+  return {"linear_ener", {"linear_ener", "linear"}, linear_settings, describe_linear_model};
 }
 
 }  // namespace deepwell::deepmd
