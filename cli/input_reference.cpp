@@ -1,9 +1,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
+#include <set>
 
 #include "deepwell/cli/commands.h"
-#include "deepwell/potential/atomic/standard.h"
 #include "deepwell/train/input.h"
 
 namespace deepwell::cli {
@@ -14,7 +15,8 @@ constexpr std::string_view kIntroduction = R"(# Input reference
 <!-- Generated: deepwell doc-train-input > docs/input.md -->
 
 The input of `deepwell train` is JSON, with comments allowed, or YAML. Keys that start with `_` are
-comments. An unknown or repeated key is an error.
+comments. An unknown or repeated key is an error. A heading such as `loss[dos]` stands for that section
+with `"type": "dos"`.
 )";
 
 std::string tables(const std::vector<Options::Entry>& entries) {
@@ -26,14 +28,25 @@ std::string tables(const std::vector<Options::Entry>& entries) {
     if (std::ranges::count(sections, section_of(entry)) == 0) sections.push_back(section_of(entry));
   }
   std::string text;
+  std::set<std::string> explained;
   for (const std::string& section : sections) {
-    text +=
-        fmt::format("\n## {}\n\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n", section);
+    std::string rows;
+    std::vector<std::string> repeated;
     for (const Options::Entry& entry : entries) {
       if (section_of(entry) != section) continue;
-      text += fmt::format("| `{}` | {} | {} | {}{} |\n", entry.path.substr(section.size() + 1),
-                          entry.type, entry.fallback, entry.help,
-                          entry.aliases.empty() ? "" : " Also spelt " + entry.aliases + ".");
+      const std::string key = entry.path.substr(section.size() + 1);
+      if (!explained.insert(key + entry.help).second) {
+        repeated.push_back(fmt::format("`{}` ({})", key, entry.fallback));
+        continue;
+      }
+      rows +=
+          fmt::format("| `{}` | {} | {} | {}{} |\n", key, entry.type, entry.fallback, entry.help,
+                      entry.aliases.empty() ? "" : " Also spelt " + entry.aliases + ".");
+    }
+    text += fmt::format("\n## {}\n", section);
+    if (!rows.empty()) text += "\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n" + rows;
+    if (!repeated.empty()) {
+      text += fmt::format("\nAs above, with these defaults: {}.\n", fmt::join(repeated, ", "));
     }
   }
   return text;
@@ -41,15 +54,24 @@ std::string tables(const std::vector<Options::Entry>& entries) {
 
 std::string key_list(std::string_view title, std::string_view meaning,
                      const std::vector<std::string>& keys) {
-  return fmt::format("\n## {}\n\n{}\n\n`{}`\n", title, meaning, fmt::join(keys, "`,\n`"));
+  std::string text =
+      fmt::format("\n## {}\n\n{}\n\n| Section | Keys |\n|---|---|\n", title, meaning);
+  std::map<std::string, std::vector<std::string>> by_section;
+  for (const std::string& path : keys) {
+    const std::size_t dot = path.rfind('.');
+    by_section[dot == std::string::npos ? "(top)" : path.substr(0, dot)].push_back(
+        path.substr(dot + 1));
+  }
+  for (const auto& [section, names] : by_section) {
+    text += fmt::format("| `{}` | `{}` |\n", section, fmt::join(names, "`, `"));
+  }
+  return text;
 }
 
 }  // namespace
 
 std::string input_reference() {
   TrainingInput input;
-  dynamic_cast<StandardSettings&>(*input.model.atomic).descriptor =
-      Choice<DescriptorSettings>("se_e2_a");
   const Options::Reference reference =
       Options::describe([&](Options& options) { input.declare(options); });
   return std::string(kIntroduction) + tables(reference.entries) +

@@ -189,9 +189,12 @@ std::size_t Options::list_length(std::string_view key) const {
   return find(key)->size();
 }
 
-void Options::sections(std::string_view key, std::size_t count,
+void Options::sections(std::string_view key, std::string_view help, std::size_t count,
                        FunctionRef<void(std::size_t, Options&)> declare) {
   know(key);
+  if (describing_)
+    reference_.entries.push_back(
+        {path_of(key), "", "list of objects", "required", std::string(help)});
   Json list = Json::array();
   for (std::size_t index = 0; index < count; ++index) {
     Options inner(is_reading() ? &find(key)->at(index) : nullptr, list.emplace_back(),
@@ -200,6 +203,19 @@ void Options::sections(std::string_view key, std::size_t count,
     inner.run([&](Options& options) { declare(index, options); });
   }
   written_[main_spelling(key)] = std::move(list);
+}
+
+bool Options::is_new_registry(const void* registry) {
+  if (std::ranges::count(reference_.registries, registry) > 0) return false;
+  reference_.registries.push_back(registry);
+  return true;
+}
+
+void Options::describe_kind(std::string_view kind, Declare declare) {
+  Json written;
+  Options inner(nullptr, written, fmt::format("{}[{}]", path_, kind), reference_);
+  inner.describing_ = true;
+  inner.run(declare);
 }
 
 void Options::check(bool holds, std::string_view key, std::string_view problem) {

@@ -37,6 +37,7 @@ class Options {
   struct Reference {
     std::vector<Entry> entries;
     std::vector<std::string> ignored, refused;
+    std::vector<const void*> registries;  // Those whose kinds are among the entries.
   };
 
   /// Takes the values from `given`, and throws if it is not valid. Keys that start with an
@@ -77,9 +78,9 @@ class Options {
 
   /// A list of nested objects.
   template <class Settings>
-  void sections(std::string_view key, std::vector<Settings>& list) {
+  void sections(std::string_view key, std::vector<Settings>& list, std::string_view help) {
     if (is_reading()) list = std::vector<Settings>(list_length(key));
-    sections(key, list.size(),
+    sections(key, help, list.size(),
              [&](std::size_t index, Options& inner) { list[index].declare(inner); });
   }
 
@@ -95,6 +96,12 @@ class Options {
   /// A key that would change the result and is not implemented. Only `neutral`, as JSON, passes.
   void refuse(std::string_view key, std::string_view neutral = "null");
 
+  /// For the reference: whether that registry is met for the first time, and the options of one of
+  /// its kinds, which are listed under "PATH[kind]".
+  bool is_new_registry(const void* registry);
+  void describe_kind(std::string_view kind, Declare declare);
+
+  bool is_describing() const { return describing_; }
   bool is_reading() const { return given_ != nullptr; }
   /// Whether the input gives the key a value other than null.
   bool has(std::string_view key) const;
@@ -105,11 +112,10 @@ class Options {
 
   void run(Declare declare);
   std::size_t list_length(std::string_view key) const;
-  void sections(std::string_view key, std::size_t count,
+  void sections(std::string_view key, std::string_view help, std::size_t count,
                 FunctionRef<void(std::size_t, Options&)> declare);
   void know(std::string_view key);
   void require(std::string_view key);
-  bool is_describing() const { return describing_; }
   const Json* find(std::string_view key) const;
   std::string path_of(std::string_view key) const;
 

@@ -18,37 +18,46 @@ namespace deepwell {
 template <class Settings>
 class Registry {
  public:
-  /// `name` may list other spellings after it: "se_e2_a|se_a".
-  template <class Kind>
-  Registry& add(std::string_view name) {
-    for (const std::string_view spelling : split(name, '|')) {
-      const auto create = [] { return std::make_shared<Kind>(); };
-      if (!kinds_.emplace(spelling, Entry{std::string(split(name, '|')[0]), create}).second) {
-        throw Error("the type '{}' is already registered", spelling);
-      }
-    }
-    return *this;
-  }
-
-  std::vector<std::string> names() const {
-    std::vector<std::string> names;
-    names.reserve(kinds_.size());
-    for (const auto& [name, entry] : kinds_) names.push_back(name);
-    return names;
-  }
-
   struct Entry {
-    std::string name;  // The main spelling.
+    std::string name;     // The main spelling.
+    std::string aliases;  // The others, for the reference.
     std::function<std::shared_ptr<Settings>()> create;
   };
 
+  /// `name` may list other spellings after it: "se_e2_a|se_a".
+  template <class Kind>
+  Registry& add(std::string_view name) {
+    Entry entry{.create = [] { return std::make_shared<Kind>(); }};
+    for (const std::string_view spelling : split(name, '|')) {
+      if (!positions_.emplace(spelling, kinds_.size()).second) {
+        throw Error("the type '{}' is already registered", spelling);
+      }
+      std::string& list = entry.name.empty() ? entry.name : entry.aliases;
+      list.append(list.empty() ? "" : ", ").append(spelling);
+    }
+    kinds_.push_back(entry);
+    return *this;
+  }
+
+  /// In the order in which they were added.
+  const std::vector<Entry>& kinds() const { return kinds_; }
+
+  /// All spellings.
+  std::vector<std::string> names() const {
+    std::vector<std::string> names;
+    names.reserve(positions_.size());
+    for (const auto& [name, position] : positions_) names.push_back(name);
+    return names;
+  }
+
   const Entry& at(const std::string& name) const {
-    if (!kinds_.contains(name)) throw Error("the type '{}' is not registered", name);
-    return kinds_.at(name);
+    if (!positions_.contains(name)) throw Error("the type '{}' is not registered", name);
+    return kinds_[positions_.at(name)];
   }
 
  private:
-  std::map<std::string, Entry> kinds_;
+  std::vector<Entry> kinds_;
+  std::map<std::string, std::size_t> positions_;
 };
 
 /// The settings of one registered kind, chosen by the option "type". Copies share the settings,
@@ -62,8 +71,9 @@ class Choice {
   explicit Choice(const std::string& type) { choose(type); }
 
   void declare(Options& options) {
+    if (options.is_describing()) return describe(options);
     std::string type = type_;
-    options("type", type, "Which kind it is.");
+    options("type", type, "");
     if (type.empty()) options.fail("type", "is missing");
     options.check_one_of("type", type, Settings::registry().names());
     if (options.is_reading()) choose(type);
@@ -80,6 +90,22 @@ class Choice {
   auto build() const { return (*this)->build(); }
 
  private:
+  void describe(Options& options) const {
+    const Registry<Settings>& registry = Settings::registry();
+    std::string kinds;
+    for (const auto& kind : registry.kinds()) {
+      kinds += (kinds.empty() ? "One of " : ", ") + kind.name;
+      if (kind.aliases.empty()) continue;
+      kinds += fmt::format(" ({})", kind.aliases);
+    }
+    std::string type = type_;
+    type.empty() ? options.required("type", type, kinds + ".") : options("type", type, kinds + ".");
+    if (!options.is_new_registry(&registry)) return;
+    for (const auto& kind : registry.kinds()) {
+      options.describe_kind(kind.name, [&](Options& inner) { kind.create()->declare(inner); });
+    }
+  }
+
   void choose(const std::string& type) {
     const auto& kind = Settings::registry().at(type);
     type_ = kind.name;

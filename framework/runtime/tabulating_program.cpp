@@ -13,7 +13,7 @@ constexpr const char* kPieces = "pieces";
 constexpr std::int64_t kMaxPieces = 1024;
 
 /// Every so many runs a coarser table is tried, so that one hard input does not slow down all that
-/// follow. A try that fails costs one run.
+/// follow.
 constexpr std::int64_t kRunsBetweenTries = 128;
 
 /// The error falls about as the tenth power of the pieces' length, once they are short enough.
@@ -33,6 +33,7 @@ TabulatingProgram::TabulatingProgram(const Tensors& values,
   Tensors outputs = derive(rewrite(tabulated.outputs, early_projections()));
   outputs.push_back(tabulated.error);
   tabulated_.emplace(outputs);
+  error_alone_.emplace(Tensors{tabulated.error});
 }
 
 void TabulatingProgram::run(Feeds& feeds, std::vector<Array>& results) {
@@ -44,16 +45,22 @@ bool TabulatingProgram::run_tabulated(Feeds& feeds, std::vector<Array>& results)
   std::int64_t& pieces = state.pieces;
   if (++state.runs % kRunsBetweenTries == 0) pieces = std::max<std::int64_t>(1, pieces * 3 / 4);
 
-  const std::size_t outputs = plain_.schedule().results.size();
   for (; pieces <= kMaxPieces; pieces = refined(pieces, error_.item())) {
     feeds.extents[kPieces] = pieces;
     if (tables_ == Tables::when_faster && tabulated_->cost(feeds) > plain_.cost(feeds)) break;
-    results.resize(outputs);
-    results.push_back(error_);
-    tabulated_->run(feeds, results);
-    error_ = results.back();
-    results.pop_back();
-    if (error_.item() <= 1) return true;
+    // Tables that have served are likely to serve again. Others are tried without the whole run.
+    if (pieces != proven_pieces_) error_ = error_alone_->run(feeds)[0];
+    if (pieces == proven_pieces_ || error_.item() <= 1) {
+      results.resize(plain_.schedule().results.size());
+      results.push_back(error_);
+      tabulated_->run(feeds, results);
+      error_ = results.back();
+      results.pop_back();
+    }
+    if (error_.item() <= 1) {
+      proven_pieces_ = pieces;
+      return true;
+    }
     if (!std::isfinite(error_.item())) break;  // The input is at fault, and no table would do.
   }
   return false;

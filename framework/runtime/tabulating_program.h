@@ -36,7 +36,9 @@ class TabulatingProgram {
   Tables tables_;
   Program plain_;
   std::optional<Program> tabulated_;  // Its last output is the tables' error.
+  std::optional<Program> error_alone_;
   Array error_;
+  std::int64_t proven_pieces_ = 0;
   bool used_tables_ = false;
 };
 

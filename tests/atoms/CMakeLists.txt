@@ -1,3 +1,3 @@
 deepwell_test(atoms
-  SOURCES neighbor_statistics_test.cpp neighbors_test.cpp refusals_test.cpp
+  SOURCES elements_test.cpp neighbor_statistics_test.cpp neighbors_test.cpp refusals_test.cpp
   LINK deepwell::atoms Eigen3::Eigen)

@@ -1,5 +1,5 @@
 deepwell_test(cli SOURCES atomic_models_test.cpp hard_inputs_test.cpp heads_test.cpp mpi_test.cpp
-                          test_test.cpp train_test.cpp workspace.cpp
+                          model_files_test.cpp test_test.cpp train_test.cpp workspace.cpp
               LINK deepwell::formats)
 add_dependencies(cli_tests deepwell)
 target_compile_definitions(cli_tests PRIVATE

@@ -92,21 +92,15 @@ void check_other_forms(Model& model, const Path& folder) {
   }
 }
 
-void check_case(const std::string& name, Tables tables, const Rounding& rounding = {}) {
-  CAPTURE(name, tables);
-  const Path folder = testing::shared_path("reference/models") / name;
-  const std::unique_ptr<Model> model = load_model(folder / "model.dp");
-  check_predictions(*model, folder / "expected", tables, extras_in(folder / "expected"));
-  check_other_forms(*model, folder);
-
+void check_steps(Model& model, const Json& config, const Path& folder, const Path& gradient_file,
+                 Tables tables, const Rounding& rounding = {}) {
   TrainingInput input;
-  Options::read(read_config(folder / "input.json"),
-                [&](Options& options) { input.declare(options); });
+  Options::read(config, [&](Options& options) { input.declare(options); });
   input.training.tables = tables;
   const TrainingData data{
-      read_for(*model, folder / "train", Loss(input.loss, model->output()).fields()), {}};
+      read_for(model, folder / "train", Loss(input.loss, model.output()).fields()), {}};
   Exchange alone;
-  Trainer trainer(*model, input, data, alone);
+  Trainer trainer(model, input, data, alone);
   for (const Json& expected : read_config(folder / "steps.json")) {
     trainer.step();
     CAPTURE(trainer.steps_done());
@@ -121,13 +115,24 @@ void check_case(const std::string& name, Tables tables, const Rounding& rounding
           tolerance(tables));
     if (trainer.steps_done() > 1) continue;
 
-    const State gradients = state_of(*load_model(folder / "gradient.dp"));
+    const State gradients = state_of(*load_model(gradient_file));
     for (const auto& [path, gradient] : trainer.gradients()) {
       INFO(path);
       CHECK(max_difference(gradient, gradients.at(path)) < tolerance(tables));
     }
   }
   CHECK(trainer.steps_done() == 5);
+}
+
+void check_case(const std::string& name, Tables tables, const Rounding& rounding = {}) {
+  CAPTURE(name, tables);
+  const Path folder = testing::shared_path("reference/models") / name;
+  const std::unique_ptr<Model> model = load_model(folder / "model.dp");
+  check_predictions(*model, folder / "expected", tables, extras_in(folder / "expected"));
+  check_other_forms(*model, folder);
+
+  check_steps(*model, read_config(folder / "input.json"), folder, folder / "gradient.dp", tables,
+              rounding);
   check_predictions(*model, folder / "trained", tables, {}, rounding);
 }
 
@@ -173,6 +178,57 @@ TEST_CASE("the reference table gives DeePMD-kit's spline") {
   const State theirs = state_of(*load_model(folder / "model.dp"));
   CHECK(identical(spline.grid, theirs.at("models.1.grid")));
   CHECK(max_difference(spline.coefficients, theirs.at("models.1.coefficients")) < 1e-10);
+}
+
+TEST_CASE("both heads of a multi-task model match DeePMD-kit, and so do steps on the first") {
+  const Path folder = testing::shared_path("reference/models/dpa3_multitask");
+  CHECK(model_heads(folder / "model.pt") == std::vector<std::string>{"first", "second"});
+  for (const std::string head : {"first", "second"}) {
+    const std::unique_ptr<Model> model = load_model(folder / "model.pt", head);
+    check_same(*model, *load_model(folder / ("model." + head + ".dp")));
+    check_predictions(*model, folder / "expected" / head, Tables::never,
+                      extras_in(folder / "expected" / head));
+  }
+
+  const std::unique_ptr<Model> first = load_model(folder / "model.pt", "first");
+  const Json both = read_config(folder / "input.json");
+  const Json alone{{"model", serialize(first->settings(), *first).config},
+                   {"learning_rate", both.at("learning_rate")},
+                   {"loss", both.at("loss_dict").at("first")},
+                   {"training", {{"training_data", {{"systems", "train"}}}, {"numb_steps", 5}}}};
+  check_steps(*first, alone, folder, folder / "gradient.first.dp", Tables::never);
+  check_predictions(*first, folder / "trained/first", Tables::never);
+
+  const std::unique_ptr<Model> second = load_model(folder / "model.pt", "second");
+  const State trained = state_of(*first);
+  for (const auto& [path, array] : state_of(*second)) {
+    if (path.starts_with("descriptor.")) array.assign(trained.at(path));
+  }
+  check_predictions(*second, folder / "trained/second", Tables::never);
+}
+
+TEST_CASE("a file with anything that our model would not reproduce is refused by name") {
+  const auto [pointer, value, words] = GENERATE(table<std::string, Json, std::string>({
+      {"/descriptor/new_option", 2, "model.descriptor.new_option = 2 is not implemented"},
+      {"/descriptor/lmax", 2, "lmax = 2 is not implemented"},
+      {"/descriptor/type", "loc_frame", "the type loc_frame is not implemented"},
+      {"/descriptor/@version", 99, "@version 99 is not implemented"},
+      {"/descriptor/attn", 7, "in_proj.@variables.w has shape [8, 18], but its settings imply"},
+      {"/descriptor/embeddings/networks/0/layers/1/resnet", false, "layers.1.resnet = false"},
+      {"/descriptor/type_embedding/activation_function", "tanh", "activation_function = \"tanh\""},
+      {"/descriptor/@variables/dstd", nullptr, "dstd is missing"},
+      {"/fitting/use_aparam_as_mask", true, "use_aparam_as_mask = true is not implemented"},
+  }));
+  deepmd::Tree tree = deepmd::read_dp(testing::shared_path("reference/models/dpa1/model.dp"));
+  tree.root["model"][Json::json_pointer(pointer)] = value;
+  CHECK_THROWS_WITH(deepmd::import_model(tree), Catch::Matchers::ContainsSubstring(words));
+}
+
+TEST_CASE("statistics that differ between slots are refused") {
+  deepmd::Tree tree = deepmd::read_dp(testing::shared_path("reference/models/dpa1/model.dp"));
+  tree.array(tree.root["model"]["descriptor"]["@variables"]["davg"]).as<double>()[4] += 0.1;
+  CHECK_THROWS_WITH(deepmd::import_model(tree),
+                    Catch::Matchers::ContainsSubstring("differs between slots"));
 }
 
 TEST_CASE("a TensorFlow model whose file misstates its residual layers is refused") {

@@ -47,7 +47,7 @@ class Hybrid final : public Descriptor {
 }  // namespace
 
 void HybridSettings::declare(Options& options) {
-  options.sections("list", list);
+  options.sections("list", list, "The descriptors, whose results stand side by side.");
   options.check(!list.empty(), "list", "needs at least one descriptor");
 }
 
