@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from training_step import prepare_input
+from programs import prepare_input
 
 
 def last_number(log: str, title: str) -> float:

@@ -1,45 +1,57 @@
-"""Time a training step of Deepwell and of DeePMD-kit, in turn, on one input file.
+"""Time training and evaluation in Deepwell and in DeePMD-kit, in turn, for each family of models.
 
-Both programs run their own `train` command on the same copy of the input, in which only the
-precision is set and the data paths are made absolute. Run it with nothing else on the machine.
+Both programs run their own `train` and `test` commands on DeePMD-kit's water examples. Run it with
+nothing else on the machine.
 """
 
 import argparse
 import json
 import os
 import re
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
 
-# Both programs log this line every `disp_freq` steps.
-PROGRESS = re.compile(r"batch +(\d+): trn", re.IGNORECASE)
+from programs import STEP, Run, prepare_input, program_path, run
+
+SYSTEM = re.compile(r"# testing system")
+BLOCKS = 2  # Timed, after one of warm-up.
 
 
 @dataclass(frozen=True)
-class Measurement:
-    """One program on one input."""
+class Family:
+    """An example, and how to time it."""
 
-    step_seconds: float
-    first_step_seconds: float
-    peak_megabytes: float
+    path: str
+    block: int  # Steps, and frames, in a timed block.
+    backends: tuple[str, ...] = ("pt",)
+    precision: str | None = None
 
 
-def prepare_input(path: Path, precision: str) -> dict[str, Any]:
-    """Return the input at that precision, ready to run in any folder."""
-    config: dict[str, Any] = json.loads(path.read_text())
-    for part in ("descriptor", "fitting_net"):
-        config["model"][part]["precision"] = precision
-    for key in ("training_data", "validation_data"):
-        if data := config["training"].get(key):
-            systems = [data["systems"]] if isinstance(data["systems"], str) else data["systems"]
-            data["systems"] = [str((path.parent / system).resolve()) for system in systems]
-    return config
+BOTH = ("tf", "pt")
+FAMILIES = {
+    "se_e2_a": Family("se_e2_a/input.json", 20, BOTH),
+    "se_e2_a, float32": Family("se_e2_a/input.json", 20, BOTH, "float32"),
+    "se_e2_r": Family("se_e2_r/input.json", 20, BOTH),
+    "se_e3": Family("se_e3/input.json", 2, BOTH),
+    "se_e3_tebd": Family("se_e3_tebd/input_torch.json", 6),
+    "hybrid": Family("hybrid/input.json", 20, BOTH),
+    "se_atten_v2": Family("se_atten_compressible/input.json", 10, BOTH),
+    "DPA-1": Family("se_atten/input.json", 2),
+    "DPA-2": Family("dpa2/input_torch_medium.json", 2),
+    "DPA-3": Family("dpa3/input_torch_dynamic.json", 2),
+    "DPA-4": Family("dpa4/input.json", 2),
+}
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Of a step, or of a frame."""
+
+    seconds: float
+    megabytes: float
 
 
 def peer_settings(threads: int) -> dict[str, str]:
@@ -54,80 +66,86 @@ def peer_settings(threads: int) -> dict[str, str]:
     }
 
 
+def cost_of(done: Run, block: int) -> Cost:
+    """Take the fastest of the last blocks."""
+    gaps = [later - earlier for earlier, later in pairwise(done.marks)]
+    return Cost(min(gaps[-BLOCKS:]) / block, done.peak_megabytes)
+
+
 def measure(
-    command: list[str], config: dict[str, Any], settings: dict[str, str], blocks: int
-) -> Measurement:
-    """Train until `blocks` blocks of steps have followed the first, and take the fastest."""
-    marks: list[tuple[int, float]] = []  # A step, and the seconds since the start.
-    log: list[str] = []
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "input.json").write_text(json.dumps(config))
-        start = time.perf_counter()
-        with subprocess.Popen(
-            [*command, "train", "input.json"],
-            cwd=folder,
-            env=os.environ | settings,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        ) as process:
-            for line in process.stdout or ():
-                log.append(line)
-                if match := PROGRESS.search(line):
-                    marks.append((int(match[1]), time.perf_counter() - start))
-                if len(marks) == blocks + 2:
-                    break
-            else:
-                sys.exit(f"{' '.join(command)} stopped early:\n{''.join(log[-20:])}")
-            status = Path(f"/proc/{process.pid}/status").read_text()
-            process.kill()
+    program: list[str], model: str, family: Family, examples: Path, settings: dict[str, str]
+) -> tuple[Cost, Cost]:
+    """Return the costs of training, and of testing the file `model` that it leads to."""
+    config = prepare_input(examples / family.path, family.precision)
+    training = config["training"]
+    system = training.pop("validation_data")["systems"][0]
+    training.pop("save_dir", None)
+    training |= {"numb_steps": (1 + BLOCKS) * family.block, "disp_freq": family.block}
 
-    peak_kibibytes = int(status.split("VmHWM:")[1].split()[0])
-    per_step = [(t1 - t0) / (n1 - n0) for (n0, t0), (n1, t1) in pairwise(marks[1:])]
-    return Measurement(min(per_step), marks[0][1], peak_kibibytes * 1024 / 1e6)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+
+        def call(*arguments: str, watch: re.Pattern[str] = STEP) -> Run:
+            done = run([*program, *arguments], folder, settings, watch)
+            if done.failed:
+                sys.exit(f"{' '.join([*program, *arguments])} failed:\n{done.log[-3000:]}")
+            return done
+
+        (folder / "input.json").write_text(json.dumps(config))
+        trained = call("train", "input.json")
+        if not (folder / model).exists():
+            call("freeze", "-o", model)
+        # The start of each system ends the one before it.
+        (folder / "systems").write_text(f"{system}\n" * (2 + BLOCKS))
+        tested = call("test", "-m", model, "-f", "systems", "-n", str(family.block), watch=SYSTEM)
+    return cost_of(trained, family.block), cost_of(tested, family.block)
 
 
-def print_rows(precision: str, results: dict[str, Measurement]) -> None:
-    """Print a Markdown row for each program, with its speed relative to the fastest peer."""
-    peer = min(result.step_seconds for name, result in results.items() if name != "Deepwell")
-    for name, result in results.items():
-        print(
-            f"| {precision} | {name} | {1000 * result.step_seconds:.1f} "
-            f"| {peer / result.step_seconds:.2f} | {result.peak_megabytes:.0f} "
-            f"| {result.first_step_seconds:.2f} |",
-            flush=True,
-        )
+def cells(own: Cost, peers: dict[str, Cost]) -> str:
+    """Compare with the fastest back end, and with the one that takes the least memory."""
+    fastest = min(peers, key=lambda backend: peers[backend].seconds)
+    seconds = peers[fastest].seconds
+    megabytes = min(cost.megabytes for cost in peers.values())
+    return (
+        f"{1000 * own.seconds:.1f} / {1000 * seconds:.0f} ({fastest}) "
+        f"| **{seconds / own.seconds:.1f}** | {own.megabytes:.0f} / {megabytes:.0f}"
+    )
 
 
 def main() -> None:
     """Print the table of docs/performance.md."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("input", type=Path, help="a DeePMD-kit input.json")
+    parser.add_argument("examples", type=Path, help="DeePMD-kit's examples/water")
     parser.add_argument("--dp", default="dp", help="DeePMD-kit's command")
     parser.add_argument("--deepwell", default="deepwell", help="Deepwell's command")
-    parser.add_argument("--backends", nargs="+", default=["tf", "pt"], help="of DeePMD-kit")
-    parser.add_argument("--precisions", nargs="+", default=["float64", "float32"])
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--blocks", type=int, default=3, help="of disp_freq steps, after warm-up")
     arguments = parser.parse_args()
 
-    # The programs run in a scratch folder, where a relative path would mean something else.
-    dp, deepwell = (
-        str(Path(name).absolute()) if os.sep in name else name
-        for name in (arguments.dp, arguments.deepwell)
-    )
     threads = {"OMP_NUM_THREADS": str(arguments.threads)}
-    print("| Precision | Program | Step, ms | Speed | Peak memory, MB | First step, s |")
-    print("|---|---|---|---|---|---|")
-    for precision in arguments.precisions:
-        config = prepare_input(arguments.input, precision)
-        results = {"Deepwell": measure([deepwell], config, threads, arguments.blocks)}
-        for backend in arguments.backends:
-            settings = threads | peer_settings(arguments.threads)
-            results[f"DeePMD-kit `--{backend}`"] = measure(
-                [dp, f"--{backend}"], config, settings, arguments.blocks
+    models = {"tf": "frozen_model.pb", "pt": "model.ckpt.pt"}
+    print("| Family | Step, ms | Speed | Memory, MB | Frame, ms | Speed | Memory, MB |")
+    print("|---|---|---|---|---|---|---|")
+    for name in arguments.families:
+        family = FAMILIES[name]
+        own = measure(
+            [program_path(arguments.deepwell)], "model.ckpt.dw", family, arguments.examples, threads
+        )
+        peers = {
+            backend: measure(
+                [program_path(arguments.dp), f"--{backend}"],
+                models[backend],
+                family,
+                arguments.examples,
+                threads | peer_settings(arguments.threads),
             )
-        print_rows(precision, results)
+            for backend in family.backends
+        }
+        columns = [
+            cells(own[work], {backend: costs[work] for backend, costs in peers.items()})
+            for work in (0, 1)
+        ]
+        print(f"| {name} | {' | '.join(columns)} |", flush=True)
 
 
 if __name__ == "__main__":
