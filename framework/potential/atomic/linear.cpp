@@ -32,7 +32,7 @@ class LinearModel final : public Combination {
 
 void LinearSettings::declare(Options& options) {
   options.refuse("shared_dict", "{}");
-  options.sections("models", models);
+  options.sections("models", models, "The parts: each a `model` section of its own.");
   options.check(!models.empty(), "models", "must list at least one model");
   options("weights", weights, R"("sum", "mean", or a factor for each model.)");
   if (const auto* list = std::get_if<std::vector<double>>(&weights)) {
