@@ -104,6 +104,13 @@ struct Primitive {
   bool elementwise = false;
 };
 
+/// After a run, `variable` holds `value`. All values are computed from the state before the run.
+/// A run that throws may have made some of its updates.
+struct Update {
+  Tensor variable;
+  Tensor value;
+};
+
 Tensor apply(const Primitive& primitive, Tensors operands, Attributes attributes = {});
 
 /// The same operation on other operands, or the tensor itself if they are its own.

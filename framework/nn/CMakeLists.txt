@@ -1,3 +1,4 @@
 deepwell_layer(nn
-  SOURCES activation.cpp initializer.cpp mlp.cpp module.cpp normalization.cpp serialization.cpp
-  USES graph)
+  SOURCES activation.cpp hooks.cpp initializer.cpp mlp.cpp module.cpp normalization.cpp
+          serialization.cpp tuning.cpp
+  USES runtime)

@@ -1,16 +1,51 @@
 #include "deepwell/nn/module.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
 #include "deepwell/base/error.h"
-#include "deepwell/graph/leaves.h"
+#include "deepwell/graph/ops.h"
+#include "deepwell/graph/rewrite.h"
+#include "deepwell/runtime/program.h"
 
 namespace deepwell {
 
+Tensor Hook::operator()(const Tensor& value) const {
+  const Tensor result = apply_(object_, value);
+  if (result.shape() != value.shape()) {
+    throw Error("the hook {} turns {} into {}", name_, value.shape(), result.shape());
+  }
+  return cast(result, value.type().scalar);
+}
+
+std::vector<Update> Hook::advance(const Tensor& value) const {
+  return advance_ == nullptr ? std::vector<Update>() : advance_(object_, value);
+}
+
 Parameter::Parameter(Array initial, bool is_buffer)
     : stored_(variable(std::move(initial))), is_buffer_(is_buffer) {}
+
+Tensor Parameter::value() const {
+  Tensor value = stored_;
+  for (const Hook& hook : hooks_) value = hook(value);
+  return value;
+}
+
+void Parameter::attach(Hook hook) {
+  if (hook.name().empty() || std::ranges::count(hooks_, hook.name(), &Hook::name) > 0) {
+    throw Error("each hook of a parameter needs a name of its own, not '{}'", hook.name());
+  }
+  hook(value());
+  hooks_.push_back(std::move(hook));
+}
+
+void Parameter::remove_hook(std::string_view name) {
+  if (std::erase_if(hooks_, [&](const Hook& hook) { return hook.name() == name; }) == 0) {
+    throw Error("the parameter has no hook '{}'", name);
+  }
+}
 
 const Array& Parameter::array() const { return stored_array(stored_); }
 
@@ -18,6 +53,7 @@ void Parameter::replace(Array storage) { stored_ = variable(std::move(storage));
 
 void Visitor::operator()(std::string_view name, Parameter& parameter) {
   action_(prefix_ + std::string(name), parameter);
+  for (Hook& hook : parameter.hooks()) (*this)(fmt::format("{}.{}", name, hook.name()), hook);
 }
 
 void Visitor::operator()(std::string_view name, Module& child) {
@@ -47,6 +83,39 @@ void cast_parameters(Module& module, DType dtype) {
     const Array& array = parameter.array();
     return parameter.is_buffer() || !is_floating(array.dtype()) ? array : array.converted(dtype);
   });
+}
+
+void merge_hooks(Module& module) {
+  std::vector<Parameter*> hooked;
+  Tensors values;
+  for_each_parameter(module, [&](const std::string&, Parameter& parameter) {
+    if (parameter.hooks().empty()) return;
+    hooked.push_back(&parameter);
+    values.push_back(parameter.value());
+  });
+  // Rewriting makes one node of equal values, which tells the tied ones.
+  values = rewrite(values, {});
+  const std::vector<Array> merged = Program(values).run();
+  std::unordered_map<const Node*, Parameter> by_value;
+  for (std::size_t index = hooked.size(); index-- > 0;) {  // A hook's own parameters come first.
+    hooked[index]->hooks().clear();
+    hooked[index]->tie_to(by_value.try_emplace(values[index].id(), merged[index]).first->second);
+  }
+}
+
+std::vector<Update> hook_updates(Module& module) {
+  std::vector<Update> updates;
+  std::unordered_set<const Node*> seen;
+  for_each_parameter(module, [&](const std::string&, const Parameter& parameter) {
+    Tensor value = parameter.stored();
+    for (const Hook& hook : parameter.hooks()) {
+      for (const Update& update : hook.advance(value)) {
+        if (seen.insert(update.variable.id()).second) updates.push_back(update);
+      }
+      value = hook(value);
+    }
+  });
+  return updates;
 }
 
 void set_trainable(Module& module, bool trainable) {

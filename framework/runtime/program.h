@@ -24,13 +24,6 @@ struct Feeds {
   Array& reset(std::string_view name, DType dtype, const Dims& dims);
 };
 
-/// After a run, `variable` holds `value`. All values are computed from the state before the run.
-/// A run that throws may have made some of its updates.
-struct Update {
-  Tensor variable;
-  Tensor value;
-};
-
 /// A compiled graph. It serves inputs of any size, and once it has seen the largest, a run
 /// allocates nothing. One thread at a time may run it.
 class Program {
