@@ -1,8 +1,9 @@
 find_package(CLI11 REQUIRED)
 
 deepwell_layer(cli
-  SOURCES console.cpp data.cpp detail_files.cpp freeze.cpp input_reference.cpp neighbor_stat.cpp
-          show.cpp test.cpp test_reports.cpp train.cpp training_setup.cpp
+  SOURCES change_bias.cpp console.cpp data.cpp detail_files.cpp freeze.cpp input_reference.cpp neighbor_stat.cpp
+          model_source.cpp show.cpp test.cpp test_reports.cpp train.cpp training_data.cpp
+          training_setup.cpp
   USES datasets formats)
 
 add_executable(deepwell main.cpp)

@@ -15,36 +15,46 @@ namespace deepwell::cli {
 
 class Console;
 
+/// A model file, one of its heads, and an adapter to apply to it.
+struct ModelSource {
+  std::string path, head, adapter;
+};
+
 struct TrainArguments {
   std::string input;
   std::string output = "out.json";
-  std::string init_model;
-  std::string restart;
+  /// At most one is given.
+  std::string init_model, restart, finetune;
+  std::string head, adapter;
   bool use_pretrain_script = false;
   bool skip_neighbor_stat = false;
 };
 void train(const TrainArguments& arguments, Exchange& exchange, Console& console);
 
 struct FreezeArguments {
-  std::string checkpoint = ".";
+  ModelSource checkpoint{"."};
   std::string output = "frozen_model";
-  std::string head;
+  bool as_adapter = false;
 };
 /// Also convert-backend, which takes any model file for a checkpoint.
 void freeze(const FreezeArguments& arguments);
 
 struct ShowArguments {
-  std::string model, head;
+  ModelSource model;
   /// Empty means all.
   std::vector<std::string> attributes;
 };
 void show(const ShowArguments& arguments);
 
-struct TestArguments {
-  std::string model = "frozen_model";
-  std::string head;
+/// One of these is given.
+struct DataSource {
   std::string system = ".";
   std::string datafile, train_data, valid_data;
+};
+
+struct TestArguments {
+  ModelSource model{"frozen_model"};
+  DataSource data;
   std::string detail_file;
   std::size_t numb_test = 0;
   std::optional<std::int64_t> rand_seed;
@@ -52,6 +62,16 @@ struct TestArguments {
   bool atomic = false;
 };
 void test(const TestArguments& arguments);
+
+struct ChangeBiasArguments {
+  ModelSource model;
+  DataSource data;
+  std::vector<double> values;
+  std::string mode = "change";
+  std::int64_t batches = 0;
+  std::string output;
+};
+void change_bias(const ChangeBiasArguments& arguments);
 
 struct NeighborStatArguments {
   std::string system = ".";

@@ -8,6 +8,8 @@
 #include "deepwell/base/log.h"
 #include "deepwell/datasets/systems.h"
 #include "deepwell/datasets/text.h"
+#include "deepwell/formats/config_file.h"
+#include "deepwell/train/multi_task.h"
 
 namespace deepwell::cli {
 namespace {
@@ -41,6 +43,33 @@ std::vector<System> read_all(const std::vector<std::string>& locations,
     }
   }
   return systems;
+}
+
+std::vector<System> read_source(const DataSource& source, const std::string& head,
+                                std::span<const Field> fields) {
+  if (!source.datafile.empty()) {
+    const std::string text = read_text(source.datafile);
+    std::vector<std::string> locations;
+    for (const std::string_view line : split(text, '\n')) {
+      if (!line.empty()) locations.emplace_back(line);
+    }
+    if (locations.empty()) throw Error("{} lists no system", source.datafile);
+    return read_all(locations, fields, source.datafile);
+  }
+  if (source.train_data.empty() && source.valid_data.empty())
+    return read_all({source.system}, fields);
+
+  const bool validates = source.train_data.empty();
+  const Path path = validates ? source.valid_data : source.train_data;
+  const std::vector<TaskConfig> tasks =
+      within(path.string(), [&] { return split_tasks(read_config(path)); });
+  const auto task =
+      tasks[0].name.empty() ? tasks.begin() : std::ranges::find(tasks, head, &TaskConfig::name);
+  if (task == tasks.end()) throw Error("{} has several tasks; name one with --head", path.string());
+  const RunSettings run = parse_input(task->input, path).training;
+  if (validates && !run.validation_data) throw Error("{} has no validation_data", path.string());
+  return read_all(validates ? run.validation_data->data.locations() : run.training_data.locations(),
+                  fields, path);
 }
 
 void load_tables(const ModelSettings& settings, const Path& listed_in) {

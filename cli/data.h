@@ -4,6 +4,7 @@
 
 #include "deepwell/atoms/neighbor_statistics.h"
 #include "deepwell/base/files.h"
+#include "deepwell/cli/commands.h"
 #include "deepwell/train/input.h"
 
 // What several commands do with input files and data.
@@ -17,6 +18,10 @@ TrainingInput parse_input(const Json& json, const Path& path);
 /// directory is looked for beside `listed_in`, the file that names it.
 std::vector<System> read_all(const std::vector<std::string>& locations,
                              std::span<const Field> fields, const Path& listed_in = {});
+
+/// The systems that the flags of a command name. `head` is the task, in a multi-task input.
+std::vector<System> read_source(const DataSource& source, const std::string& head,
+                                std::span<const Field> fields);
 
 /// Reads the pair tables of a new model. Their files are found as data is.
 void load_tables(const ModelSettings& settings, const Path& listed_in);

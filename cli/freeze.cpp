@@ -1,19 +1,27 @@
 #include "deepwell/base/log.h"
 #include "deepwell/cli/commands.h"
+#include "deepwell/cli/model_source.h"
+#include "deepwell/formats/adapter.h"
 #include "deepwell/formats/checkpoints.h"
-#include "deepwell/formats/model_file.h"
 
 namespace deepwell::cli {
 
 void freeze(const FreezeArguments& arguments) {
   Path output = arguments.output;
   if (!output.has_extension()) output += ".dw";
-  const Path checkpoint = find_model(arguments.checkpoint);
+  const Path checkpoint = find_model(arguments.checkpoint.path);
   if (std::filesystem::weakly_canonical(checkpoint) == std::filesystem::weakly_canonical(output)) {
     throw Error("{} would replace the checkpoint that it is made from", output.string());
   }
-  export_model(output, *load_model(checkpoint, arguments.head));
-  log_info("saved the model of {} to {}", checkpoint.string(), output.string());
+  const ModelFile file = open_model(arguments.checkpoint);
+  if (arguments.as_adapter) {
+    if (is_deepmd_name(output)) throw Error("an adapter is a .dw file, not {}", output.string());
+    save_adapter(output, file);
+  } else {
+    export_model(output, *file.model);
+  }
+  log_info("saved the {} of {} to {}", arguments.as_adapter ? "adapter" : "model",
+           checkpoint.string(), output.string());
 }
 
 }  // namespace deepwell::cli

@@ -23,6 +23,7 @@ struct Arguments {
   FreezeArguments freeze;
   ShowArguments show;
   TestArguments test;
+  ChangeBiasArguments change_bias;
   NeighborStatArguments neighbor_stat;
   Console::Settings log;
   std::string mpi_log = "master";
@@ -41,6 +42,26 @@ constexpr const char* kModelHelp = "A model or checkpoint: .dw, .dp, .yaml, .pt 
 
 void add_head(CLI::App& command, std::string& head) {
   command.add_option("--head,--model-branch", head, "Which head of a multi-task model");
+}
+
+void add_adapter(CLI::App& command, std::string& adapter) {
+  command.add_option("--adapter", adapter,
+                     "An adapter from `freeze --adapter`, to apply to the model");
+}
+
+void add_choices(CLI::App& command, ModelSource& model) {
+  add_head(command, model.head);
+  add_adapter(command, model.adapter);
+}
+
+CLI::App& add_data(CLI::App& command, DataSource& source) {
+  CLI::App& data = *command.add_option_group("data", "The labelled frames");
+  data.add_option("-s,--system", source.system, "A folder, HDF5 file or extended XYZ file");
+  data.add_option("-f,--datafile", source.datafile, "A file that lists such paths, one to a line");
+  data.add_option("--train-data", source.train_data, "The training data of this input file");
+  data.add_option("--valid-data", source.valid_data, "The validation data of this input file");
+  data.require_option(0, 1);
+  return data;
 }
 
 CLI::App& add_command(CLI::App& app, const std::string& name, const std::string& help,
@@ -65,10 +86,19 @@ void declare_train(CLI::App& command, TrainArguments& train, std::string& mpi_lo
   command.add_option("INPUT", train.input, "The input file, JSON or YAML")->required();
   auto* restart =
       command.add_option("-r,--restart", train.restart, "Continue from this checkpoint, exactly");
+  auto* init = command
+                   .add_option("-i,--init-model,-f,--init-frz-model", train.init_model,
+                               "Start a new run from this model's weights and statistics")
+                   ->excludes(restart);
   command
-      .add_option("-i,--init-model,-f,--init-frz-model", train.init_model,
-                  "Start a new run from this model's weights and statistics")
+      .add_option("-t,--finetune", train.finetune,
+                  "The same, under the input's type_map, and with the offsets refitted")
+      ->excludes(restart, init);
+  command
+      .add_option("--model-branch,--head", train.head,
+                  "Which head of that model; RANDOM for a new one")
       ->excludes(restart);
+  add_adapter(command, train.adapter);
   command.add_flag("--use-pretrain-script", train.use_pretrain_script,
                    "Take the model's settings from its file, not from the input");
   command.add_option("-o,--output", train.output, "Where to write the input with its defaults");
@@ -78,23 +108,22 @@ void declare_train(CLI::App& command, TrainArguments& train, std::string& mpi_lo
       .add_option("-m,--mpi-log", mpi_log,
                   "master: rank 0 logs; collect: all do; workers: all do, each to its own log file")
       ->check(CLI::IsMember({"master", "collect", "workers"}));
-  refuse(command, "-t,--finetune");
-  refuse(command, "--model-branch");
   refuse(command, "--force-load", 0);
 }
 
 void declare_freeze(CLI::App& command, FreezeArguments& freeze) {
-  command.add_option("-c,--checkpoint,--checkpoint-folder", freeze.checkpoint,
+  command.add_option("-c,--checkpoint,--checkpoint-folder", freeze.checkpoint.path,
                      "A checkpoint, or the folder of a run");
   command.add_option(
       "-o,--output", freeze.output,
       "The model file. Without a suffix it gets .dw; .dp and .yaml are DeePMD-kit's");
-  add_head(command, freeze.head);
+  add_head(command, freeze.checkpoint.head);
+  command.add_flag("--adapter", freeze.as_adapter, "Write only what fine-tuning changed");
   refuse(command, "--hessian", 0);
 }
 
 void declare_convert(CLI::App& command, FreezeArguments& convert) {
-  command.add_option("INPUT", convert.checkpoint, kModelHelp)->required()->default_str("");
+  command.add_option("INPUT", convert.checkpoint.path, kModelHelp)->required()->default_str("");
   command.add_option("OUTPUT", convert.output, "The file to write: .dw, .dp or .yaml")
       ->required()
       ->default_str("")
@@ -106,26 +135,22 @@ void declare_convert(CLI::App& command, FreezeArguments& convert) {
             "convert-backend model.dp {}",
             name);
       });
-  add_head(command, convert.head);
+  add_choices(command, convert.checkpoint);
   command.add_flag("--atomic-virial")->group("");  // Every model here gives them.
 }
 
 void declare_show(CLI::App& command, ShowArguments& show) {
-  command.add_option("INPUT", show.model, kModelHelp)->required();
-  command.add_option("ATTRIBUTES", show.attributes, "What to print; by default all")
+  command.add_option("INPUT", show.model.path, kModelHelp)->required();
+  command.add_option("ATTRIBUTES", show.attributes, "What to print; by default all but parameters")
       ->default_str("")
-      ->check(CLI::IsMember({"model-branch", "type-map", "descriptor", "fitting-net", "size"}));
-  add_head(command, show.head);
+      ->check(CLI::IsMember(
+          {"model-branch", "type-map", "descriptor", "fitting-net", "size", "parameters"}));
+  add_choices(command, show.model);
 }
 
 void declare_test(CLI::App& command, TestArguments& test) {
-  command.add_option("-m,--model", test.model, kModelHelp);
-  CLI::App& data = *command.add_option_group("data", "What to test on");
-  data.add_option("-s,--system", test.system, "A folder, HDF5 file or extended XYZ file");
-  data.add_option("-f,--datafile", test.datafile, "A file that lists such paths, one to a line");
-  data.add_option("--train-data", test.train_data, "The training data of this input file");
-  data.add_option("--valid-data", test.valid_data, "The validation data of this input file");
-  data.require_option(0, 1);
+  command.add_option("-m,--model", test.model.path, kModelHelp);
+  add_data(command, test.data);
   command.add_option("-n,--numb-test", test.numb_test, "Frames per system; 0 means all")
       ->check(CLI::NonNegativeNumber);
   command.add_flag("--shuffle-test", test.shuffle_test, "Take the frames in random order");
@@ -133,7 +158,23 @@ void declare_test(CLI::App& command, TestArguments& test) {
   command.add_option("-d,--detail-file", test.detail_file,
                      "Write labels and predictions to files with this prefix");
   command.add_flag("-a,--atomic", test.atomic, "Also compare atomic energies");
-  add_head(command, test.head);
+  add_choices(command, test.model);
+}
+
+void declare_change_bias(CLI::App& command, ChangeBiasArguments& change) {
+  command.add_option("INPUT", change.model.path, kModelHelp)->required();
+  add_choices(command, change.model);
+  add_data(command, change.data)
+      .add_option("-b,--bias-value", change.values, "The offsets themselves, by type")
+      ->default_str("");
+  command
+      .add_option("-m,--mode", change.mode,
+                  "change: fit what the model leaves unexplained; set: fit the labels themselves")
+      ->check(CLI::IsMember({"change", "set"}));
+  command
+      .add_option("-n,--numb-batch", change.batches, "Batches of 512 atoms per system; 0 means all")
+      ->check(CLI::NonNegativeNumber);
+  command.add_option("-o,--output", change.output, "Default: INPUT_updated.dw");
 }
 
 void declare_neighbor_stat(CLI::App& command, NeighborStatArguments& stat) {
@@ -165,6 +206,9 @@ void declare(CLI::App& app, Arguments& arguments) {
       arguments.show);
   declare_test(add_command(app, "test", "Measure a model's errors on labelled data", arguments),
                arguments.test);
+  declare_change_bias(
+      add_command(app, "change-bias", "Refit a model's per-element offsets", arguments),
+      arguments.change_bias);
   declare_neighbor_stat(
       add_command(app, "neighbor-stat", "Count neighbours, to choose sel", arguments),
       arguments.neighbor_stat);
@@ -197,6 +241,7 @@ void dispatch(const std::string& command, const Arguments& arguments, Exchange& 
   if (exchange.rank() > 0) return;  // The other commands are the work of one process.
   if (command == "freeze" || command == "convert-backend") freeze(arguments.freeze);
   if (command == "show") show(arguments.show);
+  if (command == "change-bias") change_bias(arguments.change_bias);
   if (command == "test") test(arguments.test);
   if (command == "neighbor-stat") neighbor_stat(arguments.neighbor_stat);
   if (command == "doc-train-input") std::cout << input_reference();

@@ -4,8 +4,8 @@
 #include <map>
 
 #include "deepwell/cli/commands.h"
+#include "deepwell/cli/model_source.h"
 #include "deepwell/formats/checkpoints.h"
-#include "deepwell/formats/model_file.h"
 
 namespace deepwell::cli {
 namespace {
@@ -24,6 +24,29 @@ void print_size(Model& model) {
   fmt::print("Parameters in total: {}\n", total);
 }
 
+/// One line for each array, under the modules that hold it.
+void print_parameters(Model& model) {
+  std::vector<std::string> open;  // The components of the last path.
+  std::int64_t trainable = 0;
+  std::int64_t frozen = 0;
+  for_each_parameter(model, [&](const std::string& path, const Parameter& parameter) {
+    const std::string module(split(path, '.')[0]);
+    if (path != module && (open.empty() || open.back() != module))
+      fmt::print("{}\n", open.emplace_back(module));
+    std::string hooks;
+    for (const Hook& hook : parameter.hooks())
+      hooks += (hooks.empty() ? "  with " : ", ") + hook.name();
+    const Array& array = parameter.array();
+    const char* role = parameter.is_buffer()   ? "buffer"
+                       : parameter.trainable() ? "trained"
+                                               : "frozen";
+    fmt::print("{:<62} {:<24} {:>9} {}{}\n", (path == module ? "" : "  ") + path,
+               fmt::format("{}{}", array.dtype(), array.dims()), array.size(), role, hooks);
+    if (!parameter.is_buffer()) (parameter.trainable() ? trainable : frozen) += array.size();
+  });
+  fmt::print("Trainable parameters: {}\nFrozen parameters: {}\n", trainable, frozen);
+}
+
 /// A model of several parts has a section of that name in each.
 void print_sections(const Json& settings, const char* key) {
   if (settings.contains(key)) fmt::print("The {} parameter is {}\n", key, settings.at(key).dump());
@@ -36,7 +59,7 @@ void show(const ShowArguments& arguments) {
   const auto wants = [&](std::string_view attribute) {
     return arguments.attributes.empty() || std::ranges::count(arguments.attributes, attribute) > 0;
   };
-  const Path path = find_model(arguments.model);
+  const Path path = find_model(arguments.model.path);
   std::vector<std::string> heads = model_heads(path);
   fmt::print("This is a {} model\n", heads.empty() ? "singletask" : "multitask");
   if (!heads.empty() && wants("model-branch")) {
@@ -44,9 +67,10 @@ void show(const ShowArguments& arguments) {
   }
   if (arguments.attributes == std::vector<std::string>{"model-branch"}) return;
 
-  if (heads.empty() || !arguments.head.empty()) heads = {arguments.head};
+  if (heads.empty() || !arguments.model.head.empty()) heads = {arguments.model.head};
   for (const std::string& head : heads) {
-    const std::unique_ptr<Model> model = load_model(path, head);
+    const std::unique_ptr<Model> model =
+        open_model({path.string(), head, arguments.model.adapter}).model;
     const Json settings = serialize(model->settings(), *model).config;
     if (!head.empty()) fmt::print("\nBranch {}\n", Json(head).dump());
     if (arguments.attributes.empty())
@@ -55,6 +79,7 @@ void show(const ShowArguments& arguments) {
     if (wants("descriptor")) print_sections(settings, "descriptor");
     if (wants("fitting-net")) print_sections(settings, "fitting_net");
     if (wants("size")) print_size(*model);
+    if (!arguments.attributes.empty() && wants("parameters")) print_parameters(*model);
   }
 }
 

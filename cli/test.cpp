@@ -4,10 +4,8 @@
 #include "deepwell/base/log.h"
 #include "deepwell/cli/commands.h"
 #include "deepwell/cli/data.h"
+#include "deepwell/cli/model_source.h"
 #include "deepwell/cli/test_reports.h"
-#include "deepwell/formats/checkpoints.h"
-#include "deepwell/formats/config_file.h"
-#include "deepwell/formats/model_file.h"
 #include "deepwell/potential/evaluator.h"
 
 namespace deepwell::cli {
@@ -161,33 +159,12 @@ class Tester {
   std::vector<ErrorSums> system_errors_, all_errors_;  // [quantity]
 };
 
-std::vector<System> read_test_data(const TestArguments& arguments, std::span<const Field> fields) {
-  if (!arguments.datafile.empty()) {
-    const std::string text = read_text(arguments.datafile);
-    std::vector<std::string> locations;
-    for (const std::string_view line : split(text, '\n')) {
-      if (!line.empty()) locations.emplace_back(line);
-    }
-    if (locations.empty()) throw Error("{} lists no system", arguments.datafile);
-    return read_all(locations, fields, arguments.datafile);
-  }
-  if (arguments.train_data.empty() && arguments.valid_data.empty())
-    return read_all({arguments.system}, fields);
-
-  const bool validates = arguments.train_data.empty();
-  const Path path = validates ? arguments.valid_data : arguments.train_data;
-  const RunSettings run = parse_input(read_config(path), path).training;
-  if (validates && !run.validation_data) throw Error("{} has no validation_data", path.string());
-  return read_all(validates ? run.validation_data->data.locations() : run.training_data.locations(),
-                  fields, path);
-}
-
 }  // namespace
 
 void test(const TestArguments& arguments) {
-  const std::unique_ptr<Model> model = load_model(find_model(arguments.model), arguments.head);
+  const std::unique_ptr<Model> model = open_model(arguments.model).model;
   Tester tester(*model, arguments);
-  std::vector<System> systems = read_test_data(arguments, tester.fields());
+  std::vector<System> systems = read_source(arguments.data, arguments.model.head, tester.fields());
   map_types(systems, model->settings().type_map);
 
   Rng rng(arguments.rand_seed ? *arguments.rand_seed : fresh_seed());

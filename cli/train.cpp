@@ -8,6 +8,7 @@
 #include "deepwell/cli/training_setup.h"
 #include "deepwell/formats/checkpoints.h"
 #include "deepwell/formats/learning_curve.h"
+#include "deepwell/train/trainer.h"
 
 namespace deepwell::cli {
 namespace {
@@ -39,23 +40,35 @@ void set_aside(std::vector<Path> files) {
   log_info("moved the files of an earlier run to {}/", name);
 }
 
-void describe(const TrainingSetup& setup, const Trainer& trainer, int ranks) {
+void describe(const Task& task) {
   constexpr std::size_t kMostListed = 50;
-  const std::vector<System>& systems = setup.data.training;
-  log_info("{:>8} {:>7} {:>6} {:>9}  system", "frames", "atoms", "batch", "share");
+  const std::vector<System>& systems = task.setup().data.training;
+  log_info("{:>8} {:>7} {:>6} {:>9}  system{}{}", "frames", "atoms", "batch", "share",
+           task.setup().name.empty() ? "" : " of ", task.setup().name);
   for (std::size_t index = 0; index < std::min(systems.size(), kMostListed); ++index) {
     const std::vector<Frame>& frames = systems[index].frames;
     log_info("{:8} {:7} {:6} {:9.3e}  {}", frames.size(),
              std::ranges::max_element(frames, {}, &Frame::size)->size(),
-             trainer.sampler().batch_size(index), trainer.sampler().probability(index),
+             task.sampler().batch_size(index), task.sampler().probability(index),
              systems[index].name);
   }
   if (systems.size() > kMostListed) log_info("and {} more systems", systems.size() - kMostListed);
+}
 
-  std::int64_t weights = 0;
-  for (const auto& [path, gradient] : trainer.gradients()) weights += gradient.size();
-  log_info("training {} weights on {} rank(s) of {} thread(s), with {}", weights, ranks,
-           thread_count(), cpu_instruction_set());
+std::string summary(const Task& task, const Errors& errors) {
+  const std::vector<std::string> columns = task.loss().columns();
+  if (columns.empty()) return fmt::format("loss = {:.2e}", errors.total * errors.total);
+  std::string text;
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    text += fmt::format("{}{} = {:.2e}", column == 0 ? "" : ", ", columns[column],
+                        errors.columns[column]);
+  }
+  return text;
+}
+
+/// What stands before "trn" and "val" in the log.
+std::string label(const Task& task) {
+  return task.setup().name.empty() ? "" : task.setup().name + "_";
 }
 
 /// How many checkpoints stay: `count`, unless ckpt_keep_ratio is given.
@@ -70,12 +83,11 @@ std::int64_t kept(std::int64_t count, const RunSettings& settings, std::int64_t 
 class Run {
  public:
   Run(TrainingSetup& setup, Trainer& trainer, bool writes, Console& console)
-      : settings_(setup.input.training),
-        model_(*setup.model),
+      : settings_(setup.input().training),
+        heads_(setup.heads()),
         trainer_(trainer),
         writes_(writes),
         console_(console),
-        columns_(trainer.loss().columns()),
         last_step_(trainer.total_steps()),
         checkpoints_(settings_.save_ckpt, kept(settings_.max_ckpt_keep, settings_, last_step_),
                      settings_.save_dir.value_or("")),
@@ -84,7 +96,7 @@ class Run {
         first_step_(trainer.steps_done()),
         last_reported_(first_step_) {}
 
-  void open_files(const TrainArguments& arguments, TrainingInput input) {
+  void open_files(const TrainArguments& arguments, const Json& resolved) {
     checkpoints_.prepare();
     if (arguments.restart.empty()) {
       std::vector<Path> earlier = checkpoints_.files();
@@ -93,12 +105,14 @@ class Run {
       earlier.emplace_back(settings_.disp_file);
       set_aside(earlier);
     }
-    const Json resolved = Options::write([&](Options& options) { input.declare(options); });
     write_file(arguments.output, resolved.dump(4) + "\n");
-    if (settings_.disp_training) {
-      curve_.emplace(settings_.disp_file, columns_, settings_.validation_data.has_value(),
-                     first_step_);
+    if (!settings_.disp_training) return;
+    std::vector<LearningCurve::Section> sections;
+    for (const Task& task : trainer_.tasks()) {
+      sections.push_back(
+          {task.loss().columns(), !task.setup().data.validation.empty(), task.setup().name});
     }
+    curve_.emplace(settings_.disp_file, sections, first_step_);
   }
 
   void train() {
@@ -112,7 +126,11 @@ class Run {
       if (console_.wants_progress()) show_progress(step);
     }
     console_.end_progress();
-    if (console_.has_bar() && validation_) log_info("validation: {}", summary(*validation_));
+    for (std::size_t index = 0; console_.has_bar() && index < reports_.size(); ++index) {
+      const Task& task = trainer_.tasks()[index];
+      if (const auto& errors = reports_[index].validation)
+        log_info("{}validation: {}", label(task), summary(task, *errors));
+    }
     log_info("{}", save());
     if (settings_.time_training && trainer_.steps_done() > first_step_) {
       log_info("average training time: {:.4f} s/batch", seconds_per_step());
@@ -128,24 +146,18 @@ class Run {
     return clock_time(seconds_per_step() * static_cast<double>(last_step_ - trainer_.steps_done()));
   }
 
-  std::string summary(const Errors& errors) const {
-    if (columns_.empty()) return fmt::format("loss = {:.2e}", errors.total * errors.total);
-    std::string text;
-    for (std::size_t column = 0; column < columns_.size(); ++column) {
-      text += fmt::format("{}{} = {:.2e}", column == 0 ? "" : ", ", columns_[column],
-                          errors.columns[column]);
-    }
-    return text;
-  }
-
   void report(std::int64_t step) {
-    validation_ = trainer_.validate();
-    const Errors errors = trainer_.take_reported_errors();
-    if (curve_) curve_->add(step, errors, validation_, trainer_.learning_rate());
-    console_.routine(fmt::format("batch {:7}: trn: {}, lr = {:.2e}", step, summary(errors),
-                                 trainer_.learning_rate()));
-    if (validation_)
-      console_.routine(fmt::format("batch {:7}: val: {}", step, summary(*validation_)));
+    reports_ = trainer_.report();
+    if (curve_) curve_->add(step, reports_, trainer_.learning_rate());
+    for (std::size_t index = 0; index < reports_.size(); ++index) {
+      const Task& task = trainer_.tasks()[index];
+      const auto& [training, validation] = reports_[index];
+      console_.routine(fmt::format("batch {:7}: {}trn: {}, lr = {:.2e}", step, label(task),
+                                   summary(task, training), trainer_.learning_rate()));
+      if (!validation) continue;
+      console_.routine(
+          fmt::format("batch {:7}: {}val: {}", step, label(task), summary(task, *validation)));
+    }
     if (settings_.time_training) {
       const double seconds = since_report_.seconds();
       console_.routine(fmt::format(
@@ -159,10 +171,13 @@ class Run {
   void show_progress(std::int64_t step) {
     std::string text = fmt::format("{}/{}  {:.1f} ms/step  {} left ", step, last_step_,
                                    1000 * seconds_per_step(), time_left());
-    const Errors errors = validation_.value_or(trainer_.errors());
-    for (std::size_t column = 0; column < columns_.size(); ++column) {
-      const std::string& name = columns_[column];
-      if (name == "rmse" && columns_.size() > 1) continue;
+    const Task& first = trainer_.tasks()[0];
+    const std::vector<std::string> columns = first.loss().columns();
+    const Errors errors =
+        (reports_.empty() ? std::nullopt : reports_[0].validation).value_or(first.errors());
+    for (std::size_t column = 0; column < columns.size(); ++column) {
+      const std::string& name = columns[column];
+      if (name == "rmse" && columns.size() > 1) continue;
       text += fmt::format(" {} {:.2e}", name.substr(name.find('_') + 1), errors.columns[column]);
     }
     console_.show_progress(static_cast<double>(step) / static_cast<double>(last_step_), text);
@@ -173,21 +188,20 @@ class Run {
     const State state = trainer_.state();
     if (!writes_) return fmt::format("reached step {}", trainer_.steps_done());
     if (WeightAverage* average = trainer_.weight_average()) {
-      average->apply_during([&] { averaged_models_.save(trainer_.steps_done(), model_, {}); });
+      average->apply_during([&] { averaged_models_.save(trainer_.steps_done(), heads_, {}); });
     }
-    return "saved checkpoint " + checkpoints_.save(trainer_.steps_done(), model_, state).string();
+    return "saved checkpoint " + checkpoints_.save(trainer_.steps_done(), heads_, state).string();
   }
 
   const RunSettings& settings_;
-  Model& model_;
+  std::vector<Head> heads_;
   Trainer& trainer_;
   bool writes_;
   Console& console_;
-  std::vector<std::string> columns_;
   std::int64_t last_step_;
   Checkpoints checkpoints_, averaged_models_;
   std::optional<LearningCurve> curve_;
-  std::optional<Errors> validation_;
+  std::vector<Report> reports_;
   std::int64_t first_step_, last_reported_;
   Stopwatch whole_run_, since_report_;
 };
@@ -201,18 +215,20 @@ void train(const TrainArguments& arguments, Exchange& exchange, Console& console
                 arguments.input);
   }
   TrainingSetup setup(arguments);
-  Trainer trainer(*setup.model, setup.input, setup.data, exchange, setup.overflow);
+  Trainer trainer(setup.tasks(), exchange);
   if (!arguments.restart.empty()) {
     within(setup.source.string(), [&] { trainer.restore(setup.saved_training); });
     log_info("continuing {} from step {}", setup.source.string(), trainer.steps_done());
     if (trainer.steps_done() >= trainer.total_steps()) log_info("numb_steps is reached already");
   }
   setup.saved_training.clear();
-  describe(setup, trainer, exchange.size());
+  for (const Task& task : trainer.tasks()) describe(task);
+  log_info("training {} weights on {} rank(s) of {} thread(s), with {}", trainer.weight_count(),
+           exchange.size(), thread_count(), cpu_instruction_set());
 
   exchange.sum(Array::scalar(0.0));  // No file moves until every rank has read what it needs.
   Run run(setup, trainer, /*writes=*/exchange.rank() == 0, console);
-  if (exchange.rank() == 0) run.open_files(arguments, setup.input);
+  if (exchange.rank() == 0) run.open_files(arguments, setup.resolved_input());
   run.train();
 }
 

@@ -3,195 +3,236 @@
 #include <algorithm>
 #include <utility>
 
-#include "deepwell/atoms/virtual_atoms.h"
 #include "deepwell/base/log.h"
 #include "deepwell/cli/data.h"
+#include "deepwell/cli/model_source.h"
 #include "deepwell/datasets/systems.h"
+#include "deepwell/formats/adapter.h"
 #include "deepwell/formats/checkpoints.h"
 #include "deepwell/formats/config_file.h"
-#include "deepwell/formats/deepmd/layers.h"
-#include "deepwell/formats/model_file.h"
 #include "deepwell/train/calibration.h"
+#include "deepwell/train/inheritance.h"
 
 namespace deepwell::cli {
 namespace {
 
-/// Options that steer training, or only a new model, and leave what given weights compute alone.
-bool may_differ(std::string_view key) {
-  for (const std::string_view free :
-       {"seed", "trainable", "precision", "rcond", "set_davg_zero", "preset_out_bias",
-        "truncate_neighbors", "data_stat_nbatch", "data_stat_protect", "trainable_ln",
-        "update_residual", "update_residual_init", "fix_stat_std", "tab_file"}) {
-    if (key == free) return true;
-  }
-  return false;
+constexpr std::string_view kRandomHead = "RANDOM";
+
+bool same_hooks(const ModelSettings& a, const ModelSettings& b) {
+  const Json left = written(a);
+  const Json right = written(b);
+  return left.at("reparameterize") == right.at("reparameterize") &&
+         left.value("lora", Json()) == right.value("lora", Json());
 }
 
-bool is_list_of_objects(const Json& value) {
-  return value.is_array() && std::ranges::all_of(value, &Json::is_object);
-}
-
-/// Whether a sel is automatic, or is the saved one's total where types share their slots.
-bool stands_for(const Json& sel, const Json& saved) {
-  if (sel.is_string()) return true;
-  const bool shared = sel.is_number() || saved.size() == 1;
-  return shared && !sel.is_boolean() && deepmd::slot_count(sel) == deepmd::slot_count(saved);
-}
-
-/// Whether a list repeats, for each type, what one number says for all.
-bool repeats(const Json& list, const Json& number) {
-  return list.is_array() && std::ranges::count(list, number) == std::ssize(list);
-}
-
-/// Fills in what the input leaves to the data from the saved model, and throws where the two
-/// describe different models: the weights would load, and mean something else.
-void reconcile(Json& wanted, const Json& saved, const std::string& path) {
-  for (const auto& item : wanted.items()) {
-    const std::string& key = item.key();
-    Json& value = item.value();
-    const Json theirs = saved.value(key, Json());
-    if (may_differ(key) || value == theirs || (key == "type_map" && theirs.empty())) continue;
-    if (value.is_object() && theirs.is_object()) {
-      reconcile(value, theirs, fmt::format("{}.{}", path, key));
-    } else if (is_list_of_objects(value) && is_list_of_objects(theirs) &&
-               value.size() == theirs.size()) {
-      for (std::size_t index = 0; index < value.size(); ++index) {
-        reconcile(value[index], theirs[index], fmt::format("{}.{}.{}", path, key, index));
-      }
-    } else if ((key.ends_with("sel") && stands_for(value, theirs)) ||
-               (key == "scale" && (repeats(value, theirs) || repeats(theirs, value))) ||
-               ((key == "type_map" || key == "tab_pieces") && value.empty()) ||
-               (key == "use_srtab" && value.is_string() && theirs.is_string())) {
-      value = theirs;
-    } else {
-      throw Error(
-          "{}.{} is {} in the input, but {} here; --use-pretrain-script takes the model's settings",
-          path, key, value.dump(), theirs.dump());
-    }
-  }
-}
-
-Json written(ModelSettings settings) {
-  return Options::write([&](Options& options) { settings.declare(options); });
-}
-
-std::unique_ptr<Model> continue_model(const ModelSettings& wanted, Model& saved) {
-  Json config = written(wanted);
-  reconcile(config, written(saved.settings()), "model");
-  return deserialize<ModelSettings>({config, state_of(saved)});
-}
-
-TrainingData read_data(const TrainingInput& input, const Path& input_path) {
-  const Output output = input.model.output();
-  std::vector<Field> fields = Loss(input.loss, output).fields();
-  if (std::ranges::count(fields, output.total.name, &Field::name) == 0) {
-    fields.push_back(output.total);  // For the offsets.
-  }
-  fields.push_back(copies_field());
-  for (const Field& field : input.model.input_fields()) fields.push_back(field);
-
-  const auto read = [&](const DataSettings& settings) {
-    std::vector<System> systems = read_all(settings.locations(), fields, input_path);
-    settings.filter(systems);
-    return systems;
-  };
-  const RunSettings& run = input.training;
-  return {read(run.training_data),
-          run.validation_data ? read(run.validation_data->data) : std::vector<System>()};
-}
-
-/// By cutoff. It also finds unusable frames now, and not hours into the run.
-using NeighborCounts = std::map<double, NeighborStatistics>;
-
-NeighborCounts count_neighbors(const ModelSettings& settings, const TrainingData& data) {
-  const int types = std::max({count_types(data.training, settings.type_map),
-                              count_types(data.validation, settings.type_map),
-                              static_cast<int>(settings.type_count())});
-  const std::vector<double> scales = settings.atomic->virtual_scales();
-  const auto count = [&](std::span<const System> systems, double cutoff) {
-    return scales.empty()
-               ? neighbor_statistics(systems, types, cutoff)
-               : neighbor_statistics(with_virtual_atoms(systems, scales), 2 * types, cutoff);
-  };
-  NeighborCounts counts;
-  for (const Reach* reach : settings.atomic->reaches()) {
-    if (counts.contains(reach->rcut)) continue;
-    const NeighborStatistics& statistics = counts[reach->rcut] = count(data.training, reach->rcut);
-    if (counts.size() == 1) {
-      count(data.validation, reach->rcut);
-      log_info("training data with minimal neighbor distance: {:f}", statistics.min_distance);
-    }
-    log_info("training data with maximum neighbor size: {} (cutoff radius: {:f})",
-             format_counts(reach->needed(statistics)), reach->rcut);
-  }
-  return counts;
-}
-
-void check_capacity(const Reach& reach, const NeighborStatistics& statistics) {
-  const NeighborRule rule = reach.rule();
-  const Integers slots =
-      rule.capacity_by_type.empty() ? Integers{rule.capacity} : rule.capacity_by_type;
-  const auto suffices = [](std::int64_t given, std::int64_t needed) {
-    return given == 0 || given >= needed;
-  };
-  if (!reach.must_hold_all() || std::ranges::equal(slots, reach.needed(statistics), suffices))
-    return;
-  throw Error(
-      "sel is {}, but the training data needs {} within {} Å. Raise it, set it to \"auto\", or set "
-      "model.truncate_neighbors to drop the farthest neighbours",
-      format_counts(slots), format_counts(reach.needed(statistics)), reach.rcut);
-}
-
-std::unique_ptr<Model> new_model(const TrainingInput& input, const TrainingData& data,
-                                 bool skip_neighbor_stat) {
-  const std::vector<Reach*> reaches = input.model.atomic->reaches();
-  NeighborCounts counts;
-  if (!skip_neighbor_stat || std::ranges::any_of(reaches, &Reach::is_automatic)) {
-    counts = count_neighbors(input.model, data);
-    for (Reach* reach : reaches) reach->resolve(counts.at(reach->rcut));
-  }
-  std::unique_ptr<Model> model = input.model.build();
-  if (!counts.empty() && !input.model.truncate_neighbors) {
-    for (const Reach* reach : reaches) check_capacity(*reach, counts.at(reach->rcut));
-  }
-  calibrate(*model, data.training);
-  return model;
+/// Hooks that start from a weight's value are attached last, once the weights are in place.
+std::unique_ptr<Model> build_untuned(ModelSettings settings) {
+  settings.tuning = {};
+  return settings.build();
 }
 
 }  // namespace
 
-TrainingSetup::TrainingSetup(const TrainArguments& arguments) {
-  Json json = read_config(arguments.input);
-  std::optional<ModelFile> saved;
-  if (const std::string& named =
-          arguments.restart.empty() ? arguments.init_model : arguments.restart;
+TrainingSetup::TrainingSetup(const TrainArguments& arguments)
+    : arguments_(arguments),
+      given_(read_config(arguments.input)),
+      configs_(within(arguments.input, [&] { return split_tasks(given_); })),
+      tasks_(configs_.size()) {
+  if (const std::string named = arguments.restart + arguments.init_model + arguments.finetune;
       !named.empty()) {
     source = find_model(named);
-    saved = read_model_file(source);
-    saved_training = std::move(saved->training);
-    if (arguments.use_pretrain_script && json.is_object())
-      json["model"] = written(saved->model->settings());
-  } else if (arguments.use_pretrain_script) {
-    throw Error("--use-pretrain-script needs --init-model or --restart");
+    saved_heads_ = model_heads(source);
+  } else if (arguments.use_pretrain_script || !arguments.head.empty() ||
+             !arguments.adapter.empty()) {
+    throw Error("--use-pretrain-script, --model-branch and --adapter need a model to start from");
   }
-  input = parse_input(json, arguments.input);
-  if (saved) {
-    model = within(source.string(), [&] { return continue_model(input.model, *saved->model); });
-    input.model = model->settings();
+  const auto for_each_task = [&](FunctionRef<void(const TaskConfig&, Prepared&)> action) {
+    for (std::size_t index = 0; index < tasks_.size(); ++index) {
+      const auto run = [&] { action(configs_[index], tasks_[index]); };
+      configs_[index].name.empty() ? run() : within(configs_[index].name, run);
+    }
+  };
+
+  for_each_task([&](const TaskConfig& config, Prepared& task) {
+    if (!source.empty()) open_saved(config, task);
+    read(config, task);
+  });
+  for_each_task([&](const TaskConfig& config, Prepared& task) {
+    task.saved ? build_from_saved(task) : build_new(task);
+    if (!task.saved || task.fresh_head) set_case_code(*task.model, configs_, config.name);
+    task.saved.reset();
+  });
+  tie_shared_parts();
+  if (source.empty()) share_statistics();
+  for_each_task([&](const TaskConfig&, Prepared& task) {
+    if (task.refits)
+      refit_offsets(*task.model, task.data.training, task.input.model.data_stat_nbatch);
+    if (!task.keeps_hooks) task.model->tune(task.input.model.tuning);
+    task.input.model = task.model->settings();
+  });
+  tie_shared_parts();
+}
+
+void TrainingSetup::open_saved(const TaskConfig& config, Prepared& task) {
+  if (!config.name.empty() && !arguments_.head.empty()) {
+    throw Error("--model-branch is for one task; give each of several its finetune_head");
+  }
+  const bool is_saved = std::ranges::count(saved_heads_, config.name) > 0;
+  std::string head = saved_heads_.empty() || config.name.empty() ? arguments_.head : config.name;
+  if (!arguments_.finetune.empty()) {
+    const std::string asked =
+        arguments_.head.empty() ? config.finetune_head.value_or("") : arguments_.head;
+    // A task that the saved model has goes on as it was. Any other gets a new head, unless it names
+    // one or the saved model has only one to give.
+    task.refits = !asked.empty() || !is_saved;
+    task.fresh_head = asked == kRandomHead || (asked.empty() && !is_saved && !saved_heads_.empty());
+    if (!asked.empty()) head = asked;
+    if (task.fresh_head) head = saved_heads_.empty() ? "" : saved_heads_[0];
+  }
+  task.saved = open_model({source.string(), head, arguments_.adapter});
+  saved_training = std::move(task.saved->training);
+}
+
+void TrainingSetup::read(const TaskConfig& config, Prepared& task) {
+  Json json = config.input;
+  if (task.saved && arguments_.use_pretrain_script && json.is_object()) {
+    json["model"] = within(source.string(), [&] {
+      return with_saved_architecture(json["model"], *task.saved->model, task.fresh_head);
+    });
+  }
+  task.input = parse_input(json, arguments_.input);
+  ModelSettings& settings = task.input.model;
+  if (task.saved) {
+    const Model& saved = *task.saved->model;
+    const bool fine_tunes = !arguments_.finetune.empty();
+    task.fresh_head |= fine_tunes && settings.output().kind != saved.output().kind;
+    if (task.fresh_head) log_info("taking the descriptor of {}, under a new head", source.string());
+    settings = within(source.string(), [&] {
+      return reconciled(settings, saved, {.type_map = fine_tunes, .head = task.fresh_head});
+    });
   }
 
-  data = read_data(input, arguments.input);
-  if (!saved && input.model.type_map.empty()) input.model.type_map = joint_type_map(data.training);
-  map_types(data.training, input.model.type_map);
-  map_types(data.validation, input.model.type_map);
-
-  if (!saved) {
-    load_tables(input.model, arguments.input);
-    model = new_model(input, data, arguments.skip_neighbor_stat);
-    overflow = model->overflow_when_new();
-  } else if (!arguments.skip_neighbor_stat) {
-    count_neighbors(input.model, data);
+  task.data = read_data(task.input, arguments_.input);
+  if (!task.saved && settings.type_map.empty())
+    settings.type_map = joint_type_map(task.data.training);
+  map_types(task.data.training, settings.type_map);
+  map_types(task.data.validation, settings.type_map);
+  if (!task.saved) load_tables(settings, arguments_.input);
+  if (!arguments_.skip_neighbor_stat ||
+      std::ranges::any_of(settings.atomic->reaches(), &Reach::is_automatic)) {
+    task.neighbors = count_neighbors(settings, task.data);
   }
+}
+
+void TrainingSetup::build_new(Prepared& task) {
+  const ModelSettings& settings = task.input.model;
+  NeighborCounts of_all = task.neighbors;  // A shared descriptor needs the same sel in each task.
+  for (const Prepared& other : tasks_) cover(of_all, other.neighbors);
+  for (Reach* reach : settings.atomic->reaches()) {
+    if (reach->is_automatic()) reach->resolve(of_all.at(reach->rcut));
+  }
+  task.model = build_untuned(settings);
+  if (!task.neighbors.empty() && !settings.truncate_neighbors) {
+    for (const Reach* reach : settings.atomic->reaches())
+      check_capacity(*reach, task.neighbors.at(reach->rcut));
+  }
+  calibrate(*task.model, task.data.training, task.model->overflow_when_new());
+}
+
+void TrainingSetup::build_from_saved(Prepared& task) {
+  const ModelSettings& settings = task.input.model;
+  Model& saved = *task.saved.value().model;
+  const bool restarts = !arguments_.restart.empty();
+  const bool has_the_hooks = same_hooks(settings, saved.settings());
+  if (restarts && !has_the_hooks) {
+    throw Error("{}: a restart cannot change reparameterize or lora; --init-model can",
+                source.string());
+  }
+  task.keeps_hooks =
+      restarts || (arguments_.finetune.empty() && has_the_hooks && settings.tuning.has_hooks());
+  if (task.keeps_hooks) {
+    task.model = within(source.string(), [&] {
+      return deserialize<ModelSettings>({written(settings), state_of(saved)});
+    });
+    task.origin = task.saved->origin;
+    return;
+  }
+
+  const std::unique_ptr<Model> base = without_tuning(saved);
+  task.model = build_untuned(settings);
+  const bool same_types = base->types().names.empty() || base->types().names == settings.type_map;
+  // New elements and a new head get their statistics from the data.
+  if (task.fresh_head || !same_types)
+    calibrate(*task.model, task.data.training, Overflow::warn_once);
+  std::set<std::string> inherited;
+  within(source.string(), [&] {
+    if (!task.fresh_head && same_types) copy_state(state_of(*base), state_of(*task.model));
+    inherited = inherit(*task.model, *base, task.fresh_head ? "descriptor." : "");
+  });
+  task.origin = record_origin(*task.model, *base, inherited);
+  if (task.model->neighbor_rule().capacity != base->neighbor_rule().capacity) {
+    log_warning(
+        "sel adds up to {}, and not {}. The descriptor divides by that, so the model starts less "
+        "accurate than it was",
+        task.model->neighbor_rule().capacity, base->neighbor_rule().capacity);
+  }
+}
+
+/// A part that tasks share gets the statistics of all their data.
+void TrainingSetup::share_statistics() {
+  std::set<std::string> done;
+  for (std::size_t owner = 0; owner < tasks_.size(); ++owner) {
+    for (const SharedPart& part : configs_[owner].shared) {
+      if (!part.within.empty() || !done.insert(part.key).second) continue;
+      std::vector<std::span<const System>> data;
+      for (std::size_t index = owner; index < tasks_.size(); ++index) {
+        if (std::ranges::count(configs_[index].shared, part.key, &SharedPart::key) == 0) continue;
+        data.emplace_back(tasks_[index].data.training);
+      }
+      const std::unique_ptr<Model> copy = tasks_[owner].model->settings().build();
+      measure_statistics(*copy, data, Overflow::warn_once);
+      const State measured = state_of(*copy);
+      for_each_parameter(*tasks_[owner].model, [&](const std::string& path, Parameter& parameter) {
+        if (parameter.is_buffer() && is_shared(part, path))
+          parameter.array().assign(measured.at(path));
+      });
+    }
+  }
+}
+
+void TrainingSetup::tie_shared_parts() {
+  std::vector<Model*> models;
+  models.reserve(tasks_.size());
+  for (const Prepared& task : tasks_) models.push_back(task.model.get());
+  deepwell::tie_shared_parts(configs_, models);
+}
+
+Json TrainingSetup::resolved_input() const {
+  if (!configs_[0].name.empty()) return given_;  // Resolving it would lose what is shared.
+  TrainingInput resolved = input();
+  return Options::write([&](Options& options) { resolved.declare(options); });
+}
+
+std::vector<TaskSetup> TrainingSetup::tasks() {
+  std::vector<TaskSetup> setups;
+  setups.reserve(tasks_.size());
+  for (std::size_t index = 0; index < tasks_.size(); ++index) {
+    Prepared& task = tasks_[index];
+    setups.push_back({*task.model, task.input, task.data,
+                      source.empty() ? task.model->overflow_when_new() : Overflow::warn_once,
+                      configs_[index].name,
+                      configs_[index].weight.value_or(task.data.training.size())});
+  }
+  return setups;
+}
+
+std::vector<Head> TrainingSetup::heads() const {
+  std::vector<Head> heads;
+  heads.reserve(tasks_.size());
+  for (std::size_t index = 0; index < tasks_.size(); ++index) {
+    heads.push_back({tasks_[index].model.get(), configs_[index].name, tasks_[index].origin});
+  }
+  return heads;
 }
 
 }  // namespace deepwell::cli

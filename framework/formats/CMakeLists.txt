@@ -1,7 +1,7 @@
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 deepwell_layer(formats
-  SOURCES checkpoints.cpp config_file.cpp dw_file.cpp learning_curve.cpp model_file.cpp
+  SOURCES adapter.cpp checkpoints.cpp config_file.cpp dw_file.cpp learning_curve.cpp model_file.cpp
           nested_lists.cpp yaml_writer.cpp
           deepmd/convert.cpp deepmd/dp_file.cpp deepmd/kinds.cpp deepmd/layers.cpp deepmd/part.cpp
           deepmd/torch_file.cpp deepmd/tree.cpp

@@ -53,9 +53,10 @@ void Checkpoints::prepare() const {
   }
 }
 
-Path Checkpoints::save(std::int64_t step, Model& model, const State& training) const {
+Path Checkpoints::save(std::int64_t step, std::span<const Head> heads,
+                       const State& training) const {
   const Path file = numbered_file(step);
-  save_model(file, model, training);
+  save_heads(file, heads, training);
   replace_by_link(newest(), file);
   if (has_pointer_) {
     write_file(kPointer, newest().string() + "\n");

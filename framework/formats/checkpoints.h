@@ -3,7 +3,7 @@
 #include <map>
 
 #include "deepwell/base/files.h"
-#include "deepwell/potential/model.h"
+#include "deepwell/formats/model_file.h"
 
 namespace deepwell {
 
@@ -24,7 +24,7 @@ class Checkpoints {
   void prepare() const;
 
   /// Returns the path of the numbered file.
-  Path save(std::int64_t step, Model& model, const State& training) const;
+  Path save(std::int64_t step, std::span<const Head> heads, const State& training) const;
 
   /// The files that exist, numbered or not.
   std::vector<Path> files() const;

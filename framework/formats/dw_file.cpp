@@ -28,22 +28,6 @@ std::string_view as_text(const Array& array) {
   return {reinterpret_cast<const char*>(array.bytes().data()), array.bytes().size()};
 }
 
-/// Covers the configuration, and each array's path, type and bytes.
-std::string checksum(std::string_view config, const State& state) {
-  XXH3_state_t hash;
-  XXH3_128bits_reset(&hash);
-  const auto add = [&](std::string_view bytes) {
-    XXH3_128bits_update(&hash, bytes.data(), bytes.size());
-  };
-  add(config);
-  for (const auto& [path, array] : state) {
-    add(fmt::format("\n{} {} {}\n", path, dtype_name(array.dtype()), array.dims()));
-    add(as_text(array));
-  }
-  const XXH128_hash_t digest = XXH3_128bits_digest(&hash);
-  return fmt::format("xxh3-128:{:016x}{:016x}", digest.high64, digest.low64);
-}
-
 std::uint64_t header_length(std::string_view bytes) {
   std::uint64_t length = 0;
   std::memcpy(&length, bytes.data(), kLengthBytes);
@@ -74,6 +58,21 @@ Array parse_array(const Json& entry, std::string_view data, std::size_t& unclaim
 }
 
 }  // namespace
+
+std::string checksum(std::string_view config, const State& state) {
+  XXH3_state_t hash;
+  XXH3_128bits_reset(&hash);
+  const auto add = [&](std::string_view bytes) {
+    XXH3_128bits_update(&hash, bytes.data(), bytes.size());
+  };
+  add(config);
+  for (const auto& [path, array] : state) {
+    add(fmt::format("\n{} {} {}\n", path, dtype_name(array.dtype()), array.dims()));
+    add(as_text(array));
+  }
+  const XXH128_hash_t digest = XXH3_128bits_digest(&hash);
+  return fmt::format("xxh3-128:{:016x}{:016x}", digest.high64, digest.low64);
+}
 
 void write_dw(const Path& path, const Record& record) {
   const std::string config = record.config.dump();

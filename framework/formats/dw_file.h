@@ -8,6 +8,9 @@
 
 namespace deepwell {
 
+/// Covers the text, and each array's path, type and bytes.
+std::string checksum(std::string_view config, const State& state);
+
 void write_dw(const Path& path, const Record& record);
 
 /// Throws if the bytes are cut off, damaged, or of a newer format version.

@@ -8,13 +8,17 @@
 namespace deepwell {
 namespace {
 
-std::string header(const std::vector<std::string>& names, bool has_validation) {
+std::string header(const std::vector<LearningCurve::Section>& sections) {
   std::string text = "# step ";
-  const auto add_columns = [&](const std::string& name) {
-    text += has_validation ? fmt::format("   {:>11} {:>11}", name + "_val", name + "_trn")
-                           : fmt::format("   {:>11}", name + "_trn");
-  };
-  for (const std::string& name : names) add_columns(name);
+  for (const auto& [names, has_validation, task] : sections) {
+    const std::string_view joint = task.empty() ? "" : "_";
+    for (const std::string& name : names) {
+      text += "  ";
+      if (has_validation)
+        text += fmt::format(" {:>11}", fmt::format("{}_val{}{}", name, joint, task));
+      text += fmt::format(" {:>11}", fmt::format("{}_trn{}{}", name, joint, task));
+    }
+  }
   return text +
          "   lr      \n# If there is no available reference data, rmse_*_{val,trn} will print "
          "nan\n";
@@ -34,12 +38,12 @@ std::string_view up_to_step(std::string_view text, std::int64_t last) {
 
 }  // namespace
 
-LearningCurve::LearningCurve(Path path, const std::vector<std::string>& names, bool has_validation,
+LearningCurve::LearningCurve(Path path, const std::vector<Section>& sections,
                              std::int64_t steps_done)
     : path_(std::move(path)) {
   std::string text(std::filesystem::exists(path_) ? up_to_step(read_text(path_), steps_done) : "");
   // If the loss has gained or lost a term, the lines that follow need a header of their own.
-  const std::string columns = header(names, has_validation);
+  const std::string columns = header(sections);
   const std::size_t last_header = std::min(text.rfind("# step"), text.size());
   if (!std::string_view(text).substr(last_header).starts_with(columns)) text += columns;
   if (path_.has_parent_path()) std::filesystem::create_directories(path_.parent_path());
@@ -47,13 +51,15 @@ LearningCurve::LearningCurve(Path path, const std::vector<std::string>& names, b
   file_.open(path_, std::ios::app);
 }
 
-void LearningCurve::add(std::int64_t step, const Errors& training,
-                        const std::optional<Errors>& validation, double learning_rate) {
+void LearningCurve::add(std::int64_t step, const std::vector<Report>& reports,
+                        double learning_rate) {
   std::string line = fmt::format("{:7}", step);
-  for (std::size_t column = 0; column < training.columns.size(); ++column) {
-    line += "  ";
-    if (validation) line += fmt::format(" {:>11.2e}", validation->columns[column]);
-    line += fmt::format(" {:>11.2e}", training.columns[column]);
+  for (const auto& [training, validation] : reports) {
+    for (std::size_t column = 0; column < training.columns.size(); ++column) {
+      line += "  ";
+      if (validation) line += fmt::format(" {:>11.2e}", validation->columns[column]);
+      line += fmt::format(" {:>11.2e}", training.columns[column]);
+    }
   }
   file_ << line << fmt::format("   {:8.1e}\n", learning_rate) << std::flush;
   if (!file_) throw Error("cannot write {}", path_.string());

@@ -11,13 +11,18 @@ namespace deepwell {
 /// lcurve.out, in the layout of DeePMD-kit's PyTorch back end.
 class LearningCurve {
  public:
+  /// The columns of one task. Its name, if it has one, ends each title.
+  struct Section {
+    std::vector<std::string> names;
+    bool has_validation;
+    std::string task;
+  };
+
   /// Keeps the lines of an existing file up to `steps_done`. Later ones are from steps that the run
   /// is about to take again.
-  LearningCurve(Path path, const std::vector<std::string>& names, bool has_validation,
-                std::int64_t steps_done);
+  LearningCurve(Path path, const std::vector<Section>& sections, std::int64_t steps_done);
 
-  void add(std::int64_t step, const Errors& training, const std::optional<Errors>& validation,
-           double learning_rate);
+  void add(std::int64_t step, const std::vector<Report>& reports, double learning_rate);
 
  private:
   Path path_;

@@ -27,17 +27,39 @@ void check_finite(const State& state) {
   }
 }
 
-ModelFile split_record(const Record& record) {
-  Record model{record.config.at("model"), {}};
-  State training;
-  for (const auto& [path, array] : record.state) {
-    if (path.starts_with(kTrainingPrefix)) {
-      training[path.substr(kTrainingPrefix.size())] = array;
-    } else {
-      model.state[path] = array;
+std::string prefix_of(const std::string& head) { return head.empty() ? "" : "heads." + head + "."; }
+
+ModelFile split_record(const Record& record, const std::string& wanted) {
+  if (record.config.contains("adapter")) {
+    throw Error("it is an adapter; name its base as the model, and this file with --adapter");
+  }
+  const Json& section = record.config.at("model");
+  const bool has_heads = !deepmd::head_names(section).empty();
+  if (!has_heads && !wanted.empty())
+    throw Error("it is not a multi-task model, and has no head '{}'", wanted);
+  const std::string head = has_heads ? deepmd::find_head(section, wanted) : "";
+
+  ModelFile file{.origin = record.config.value("origins", Json::object()).value(head, Json())};
+  ModelSettings settings;
+  Options::read(has_heads ? section.at("model_dict").at(head) : section,
+                [&](Options& options) { settings.declare(options); });
+  file.model = settings.build();
+  const State targets = state_of(*file.model);
+  const Json same_as = record.config.value("same_as", Json::object());
+  State own;
+  for (const auto& [path, array] : targets) {
+    const std::string name = same_as.value(prefix_of(head) + path, prefix_of(head) + path);
+    if (record.state.contains(name)) own[path] = record.state.at(name);
+  }
+  for (const auto& [name, array] : record.state) {
+    if (name.starts_with(kTrainingPrefix)) {
+      file.training[name.substr(kTrainingPrefix.size())] = array;
+    } else if (!has_heads) {
+      own[name] = array;
     }
   }
-  return {deserialize<ModelSettings>(model), training};
+  copy_state(own, targets);
+  return file;
 }
 
 ModelFile parse_model_file(const Path& path, std::string_view start, const std::string& head) {
@@ -46,8 +68,8 @@ ModelFile parse_model_file(const Path& path, std::string_view start, const std::
   }
   if (deepmd::looks_like_torch(start))
     return {deepmd::import_model(deepmd::read_torch(path), head)};
+  if (looks_like_dw(start)) return split_record(parse_dw(read_file(path)), head);
   if (!head.empty()) throw Error("it is not a multi-task model, and has no head '{}'", head);
-  if (looks_like_dw(start)) return split_record(parse_dw(read_file(path)));
   if (start.starts_with("\x89HDF\r\n\x1a\n")) return {deepmd::import_model(deepmd::read_dp(path))};
   const auto is_control = [](unsigned char byte) { return byte < ' ' && std::isspace(byte) == 0; };
   if (start.empty() || std::ranges::any_of(start, is_control)) {
@@ -81,8 +103,13 @@ std::unique_ptr<Model> load_model(const Path& path, const std::string& head) {
 }
 
 std::vector<std::string> model_heads(const Path& path) {
-  if (!deepmd::looks_like_torch(read_file(path, kStartBytes))) return {};
-  return within(path.string(), [&] { return deepmd::head_names(deepmd::read_torch(path)); });
+  const std::string start = read_file(path, kStartBytes);
+  return within(path.string(), [&] {
+    if (deepmd::looks_like_torch(start))
+      return deepmd::head_names(deepmd::read_torch(path).model_params);
+    return deepmd::head_names(looks_like_dw(start) ? parse_dw(read_file(path)).config.at("model")
+                                                   : Json());
+  });
 }
 
 bool is_deepmd_name(const Path& path) {
@@ -91,7 +118,7 @@ bool is_deepmd_name(const Path& path) {
 }
 
 void export_model(const Path& path, Model& model) {
-  if (!is_deepmd_name(path)) return save_model(path, model);
+  if (!is_deepmd_name(path)) return save_model(path, *without_tuning(model));
   const deepmd::Tree tree = within("not writing " + path.string(), [&] {
     check_finite(state_of(model));
     return deepmd::export_model(model);
@@ -100,13 +127,32 @@ void export_model(const Path& path, Model& model) {
       path, tree);
 }
 
-void save_model(const Path& path, Model& model, const State& training) {
-  Record record = serialize(model.settings(), model);
-  record.config = Json{{"model", record.config}};
+void save_heads(const Path& path, std::span<const Head> heads, const State& training) {
+  Record record;
+  std::map<const std::byte*, std::string> first_name;  // What heads share is written once.
+  for (const Head& head : heads) {
+    const Record own = serialize(head.model->settings(), *head.model);
+    (head.name.empty() ? record.config["model"] : record.config["model"]["model_dict"][head.name]) =
+        own.config;
+    if (!head.origin.is_null()) record.config["origins"][head.name] = head.origin;
+    for (const auto& [own_path, array] : own.state) {
+      const std::string name = prefix_of(head.name) + own_path;
+      const auto [first, is_new] = first_name.try_emplace(array.bytes().data(), name);
+      if (is_new || array.size() == 0) {
+        record.state[name] = array;
+      } else {
+        record.config["same_as"][name] = first->second;
+      }
+    }
+  }
   for (const auto& [name, array] : training)
     record.state[std::string(kTrainingPrefix) + name] = array;
   within("not writing " + path.string(), [&] { check_finite(record.state); });
   write_dw(path, record);
+}
+
+void save_model(const Path& path, Model& model, const State& training) {
+  save_heads(path, std::array{Head{&model}}, training);
 }
 
 }  // namespace deepwell

@@ -57,24 +57,26 @@ Tensor apply_low_rank_apart(const Tensor& product, const Uses& /*uses*/) {
   if (!matrices.is(op::add) || product->get("transposed") != 0) return {};
   const Tensor& whole = matrices->operands[0];
   const Tensor& change = matrices->operands[1];
-  if (!change.is(op::matmul) || change->get("transpose_a") != 0 || change->get("transpose_b") != 0 ||
-      change.shape() != whole.shape() || !whole.shape().count().is_static()) {
+  if (!change.is(op::matmul) || change->get("transpose_a") != 0 ||
+      change->get("transpose_b") != 0 || change.shape() != whole.shape() ||
+      !whole.shape().count().is_static()) {
     return {};
   }
   const Tensor& down = change->operands[0];
   const Tensor& up = change->operands[1];
-  if (4 * (down.shape().count().value() + up.shape().count().value()) > whole.shape().count().value()) {
+  if (4 * (down.shape().count().value() + up.shape().count().value()) >
+      whole.shape().count().value()) {
     return {};
   }
-  return segment_matmul(rows, whole, index) + segment_matmul(segment_matmul(rows, down, index), up, index);
+  return segment_matmul(rows, whole, index) +
+         segment_matmul(segment_matmul(rows, down, index), up, index);
 }
 
 }  // namespace
 
 const Rules& early_projections() {
-  static const Rules rules{
-      {"project before gathering", &op::segment_matmul, project_before_gather},
-{"apply a low rank apart", &op::segment_matmul, apply_low_rank_apart}};
+  static const Rules rules{{"project before gathering", &op::segment_matmul, project_before_gather},
+                           {"apply a low rank apart", &op::segment_matmul, apply_low_rank_apart}};
   return rules;
 }
 

@@ -90,7 +90,8 @@ std::vector<Update> SpectralNorm::advance(const Tensor& value) const {
   const Tensor next = matmul(matrices, matmul(matrices, vector), {.a = true});
   const Tensor length = column_lengths(next);
   // A matrix of zeros has no direction to offer.
-  const Tensor turned = select(length > kLeastLength, next / length, vector / column_lengths(vector));
+  const Tensor turned =
+      select(length > kLeastLength, next / length, vector / column_lengths(vector));
   return {{vector, turned}, {iterations.stored(), iterations.stored() + 1}};
 }
 
@@ -108,7 +109,8 @@ PruningMask::PruningMask(const Array& value, double sparsity)
   for (std::int64_t first = 0; first < value.size(); first += size) {
     std::iota(order.begin(), order.end(), first);
     std::ranges::stable_sort(order, {}, [&](std::int64_t at) { return std::abs(entries[at]); });
-    for (std::int64_t rank = pruned; rank < size; ++rank) mask.array().as<bool>()[order[rank]] = true;
+    for (std::int64_t rank = pruned; rank < size; ++rank)
+      mask.array().as<bool>()[order[rank]] = true;
   }
 }
 

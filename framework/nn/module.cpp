@@ -7,7 +7,6 @@
 
 #include "deepwell/base/error.h"
 #include "deepwell/graph/ops.h"
-#include "deepwell/graph/rewrite.h"
 #include "deepwell/runtime/program.h"
 
 namespace deepwell {
@@ -86,21 +85,17 @@ void cast_parameters(Module& module, DType dtype) {
 }
 
 void merge_hooks(Module& module) {
-  std::vector<Parameter*> hooked;
-  Tensors values;
-  for_each_parameter(module, [&](const std::string&, Parameter& parameter) {
+  const State merged = effective_state(module);
+  // The original is kept alive, or a new node could be given its address.
+  std::unordered_map<const Node*, std::pair<Parameter, Parameter>> last;
+  for_each_parameter(module, [&](const std::string& path, Parameter& parameter) {
     if (parameter.hooks().empty()) return;
-    hooked.push_back(&parameter);
-    values.push_back(parameter.value());
+    const Parameter own(merged.at(path));
+    const Parameter& twin =
+        last.try_emplace(parameter.stored().id(), parameter, own).first->second.second;
+    parameter.hooks().clear();
+    parameter.tie_to(identical(twin.array(), own.array()) ? twin : own);
   });
-  // Rewriting makes one node of equal values, which tells the tied ones.
-  values = rewrite(values, {});
-  const std::vector<Array> merged = Program(values).run();
-  std::unordered_map<const Node*, Parameter> by_value;
-  for (std::size_t index = hooked.size(); index-- > 0;) {  // A hook's own parameters come first.
-    hooked[index]->hooks().clear();
-    hooked[index]->tie_to(by_value.try_emplace(values[index].id(), merged[index]).first->second);
-  }
 }
 
 std::vector<Update> hook_updates(Module& module) {
@@ -148,6 +143,22 @@ State state_of(Module& module) {
       throw Error("two parameters have the path {}", path);
     }
   });
+  return state;
+}
+
+State effective_state(Module& module) {
+  State state;
+  std::vector<std::string> hooked;
+  Tensors values;
+  for_each_parameter(module, [&](const std::string& path, const Parameter& parameter) {
+    if (!hooked.empty() && path.starts_with(hooked.back() + '.')) return;
+    state[path] = parameter.array();
+    if (parameter.hooks().empty()) return;
+    hooked.push_back(path);
+    values.push_back(parameter.value());
+  });
+  const std::vector<Array> merged = Program(values).run();
+  for (std::size_t index = 0; index < hooked.size(); ++index) state[hooked[index]] = merged[index];
   return state;
 }
 

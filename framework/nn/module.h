@@ -44,7 +44,8 @@ class Hook final : public Module {
   Hook(std::string name, T hook)
       : name_(std::move(name)),
         object_(std::move(hook)),
-        visit_([](std::any& object, Visitor& visitor) { std::any_cast<T&>(object).visit(visitor); }),
+        visit_(
+            [](std::any& object, Visitor& visitor) { std::any_cast<T&>(object).visit(visitor); }),
         apply_([](const std::any& object, const Tensor& value) -> Tensor {
           return std::any_cast<const T&>(object)(value);
         }) {
@@ -94,8 +95,8 @@ class Parameter {
   /// Shares the other's numbers from now on.
   void tie_to(const Parameter& other) { stored_ = other.stored_; }
 
-  /// Adds a hook after the others. Its own parameters appear under "PATH.NAME". Graphs traced earlier
-  /// do without it.
+  /// Adds a hook after the others. Its own parameters appear under "PATH.NAME". Graphs traced
+  /// earlier do without it.
   template <Reparameterization T>
   void reparameterize(std::string name, T hook) {
     attach({std::move(name), std::move(hook)});
@@ -191,6 +192,9 @@ using State = std::map<std::string, Array>;
 
 /// The module's own arrays, not copies.
 State state_of(Module& module);
+
+/// What state_of() would give after merge_hooks().
+State effective_state(Module& module);
 
 /// Copies each array of `source` into the one of `target` at its path, converting the dtype.
 /// Throws, having changed nothing, unless paths and shapes are the same.

@@ -19,7 +19,8 @@ LowRank low_rank(const LoraSettings& settings, const Array& value, Initializer& 
 
 struct DoraSettings final : LoraSettings {
   Hook make(std::string name, const Array& value, Initializer& initializer) const override {
-    return {std::move(name), DecomposedLowRank{low_rank(*this, value, initializer), WeightNorm(value)}};
+    return {std::move(name),
+            DecomposedLowRank{low_rank(*this, value, initializer), WeightNorm(value)}};
   }
 };
 
@@ -45,7 +46,8 @@ struct PruningSettings final : Reparameterizer {
   double sparsity = 0.5;
 
   void declare(Options& options) override {
-    options("sparsity", sparsity, "The share of each matrix, its smallest entries, that stays zero.");
+    options("sparsity", sparsity,
+            "The share of each matrix, its smallest entries, that stays zero.");
     options.check(sparsity >= 0 && sparsity < 1, "sparsity", "must be at least 0 and below 1");
   }
   Hook make(std::string name, const Array& value, Initializer& /*initializer*/) const override {
@@ -55,7 +57,8 @@ struct PruningSettings final : Reparameterizer {
 
 std::string unused_name(const Parameter& parameter, const std::string& name) {
   std::string candidate = name;
-  for (int number = 2; std::ranges::count(parameter.hooks(), candidate, &Hook::name) > 0; ++number) {
+  for (int number = 2; std::ranges::count(parameter.hooks(), candidate, &Hook::name) > 0;
+       ++number) {
     candidate = name + std::to_string(number);
   }
   return candidate;
@@ -116,9 +119,13 @@ std::int64_t reparameterize(const std::vector<NamedParameter>& weights, const Re
     if (!kind.accepts(path, parameter->array().dims())) continue;
     const Node* stored = parameter->stored().id();
     if (!made.contains(stored)) {
-      const Array value = parameter->hooks().empty() ? parameter->array() : evaluate(parameter->value());
-      Initializer initializer({.seed = seed}, /*stream=*/count * kMaxLayers + parameter->hooks().size());
-      made.emplace(stored, within(path, [&] { return kind.make(unused_name(*parameter, name), value, initializer); }));
+      const Array value =
+          parameter->hooks().empty() ? parameter->array() : evaluate(parameter->value());
+      Initializer initializer({.seed = seed},
+                              /*stream=*/count * kMaxLayers + parameter->hooks().size());
+      made.emplace(stored, within(path, [&] {
+                     return kind.make(unused_name(*parameter, name), value, initializer);
+                   }));
     }
     within(path, [&] { parameter->attach(made.at(stored)); });
     if (kind.replaces_training()) parameter->set_trainable(false);
@@ -129,27 +136,37 @@ std::int64_t reparameterize(const std::vector<NamedParameter>& weights, const Re
 
 void HookRequest::declare(Options& options) {
   kind.declare(options);
-  options.required("match", match, "The paths of the weights, as one pattern or several. * stands for any text. `deepwell show MODEL parameters` lists the paths.");
+  options.required("match", match,
+                   "The paths of the weights, as one pattern or several. * stands for any text. "
+                   "`deepwell show MODEL parameters` lists the paths.");
   options("seed", seed, "For the hook's own initial numbers.");
 }
 
 void TuningSettings::declare(Options& options) {
-  options.sections("reparameterize", reparameterize, "Hooks, which are attached in this order. lora and dora freeze the weight that they change.");
-  options("freeze", freeze, "Patterns of weights that are not trained. One that matches a weight leaves its hooks alone.");
-  options("unfreeze", unfreeze, "Patterns of weights that are trained, whatever else says otherwise.");
+  options.sections(
+      "reparameterize", reparameterize,
+      "Hooks, which are attached in this order. lora and dora freeze the weight that they change.");
+  options("freeze", freeze,
+          "Patterns of weights that are not trained. One that matches a weight leaves its hooks "
+          "alone.");
+  options("unfreeze", unfreeze,
+          "Patterns of weights that are trained, whatever else says otherwise.");
 }
 
 void TuningSettings::apply(Module& module) const {
   for (const HookRequest& request : reparameterize) {
     const auto* single = std::get_if<std::string>(&request.match);
     std::vector<NamedParameter> weights;
-    for (const std::string& pattern : single != nullptr ? std::vector{*single} : std::get<1>(request.match)) {
-      const auto matched = within("reparameterize", [&] { return matching_weights(module, pattern); });
+    for (const std::string& pattern :
+         single != nullptr ? std::vector{*single} : std::get<1>(request.match)) {
+      const auto matched =
+          within("reparameterize", [&] { return matching_weights(module, pattern); });
       if (std::ranges::none_of(matched, [&](const NamedParameter& weight) {
             return request.kind->accepts(weight.first, weight.second->array().dims());
           })) {
         throw Error("reparameterize: {} fits none of the weights that '{}' matches, such as {} {}",
-                    request.kind.type(), pattern, matched[0].first, matched[0].second->array().dims());
+                    request.kind.type(), pattern, matched[0].first,
+                    matched[0].second->array().dims());
       }
       for (const NamedParameter& weight : matched) {
         if (std::ranges::count(weights, weight) == 0) weights.push_back(weight);
@@ -161,7 +178,8 @@ void TuningSettings::apply(Module& module) const {
   for (const bool trainable : {false, true}) {
     for (const std::string& pattern : trainable ? unfreeze : freeze) {
       within(trainable ? "unfreeze" : "freeze", [&] {
-        for (const auto& [path, weight] : matching_weights(module, pattern)) weight->set_trainable(trainable);
+        for (const auto& [path, weight] : matching_weights(module, pattern))
+          weight->set_trainable(trainable);
       });
     }
   }

@@ -26,13 +26,15 @@ struct LoraSettings : Reparameterizer {
   std::optional<double> alpha;
 
   void declare(Options& options) override;
-  bool accepts(std::string_view /*path*/, const Dims& dims) const override { return dims.rank() >= 2; }
+  bool accepts(std::string_view /*path*/, const Dims& dims) const override {
+    return dims.rank() >= 2;
+  }
   Hook make(std::string name, const Array& value, Initializer& initializer) const override;
   bool replaces_training() const override { return true; }
 };
 
-/// The weights whose paths match a pattern, in which * stands for any text, dots included, and ? for
-/// one character. A pattern that matches a parameter does not reach into that one's hooks, so
+/// The weights whose paths match a pattern, in which * stands for any text, dots included, and ?
+/// for one character. A pattern that matches a parameter does not reach into that one's hooks, so
 /// "descriptor.*" leaves the descriptor's adapters alone, and "*.lora.down" means only them.
 /// Throws, with the nearest paths, if there are none.
 using NamedParameter = std::pair<std::string, Parameter*>;

@@ -4,6 +4,7 @@ deepwell_layer(potential
           edges.cpp
           evaluator.cpp
           list_builder.cpp
+          lora_policy.cpp
           model.cpp
           neighbor_rule.cpp
           output.cpp

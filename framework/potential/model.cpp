@@ -62,14 +62,18 @@ FixedOffsets fixed_offsets_of(const ModelSettings& settings, const Output& outpu
 
 }  // namespace
 
+void ModelTuning::declare(Options& options) {
+  options.section("lora", lora);
+  rules.declare(options);
+}
+
 void ModelSettings::declare(Options& options) {
   options("type_map", type_map,
           "The element of each type. If empty, the elements of the training data, in the order in "
           "which they appear.");
   options.check(std::set(type_map.begin(), type_map.end()).size() == type_map.size(), "type_map",
                 "names an element twice");
-  for (const char* key :
-       {"type_embedding", "modifier", "compress", "finetune_head", "lora", "model_dict"}) {
+  for (const char* key : {"type_embedding", "modifier", "compress"}) {
     options.refuse(key);
   }
   atomic.declare(options);
@@ -92,8 +96,10 @@ void ModelSettings::declare(Options& options) {
   options("data_stat_protect", data_stat_protect,
           "The least deviation assumed for fparam and aparam.");
   options.check(data_stat_protect > 0, "data_stat_protect", "must be positive");
-  options.ignore({"data_bias_nsample", "srtab_add_bias", "model_branch_alias", "info",
-                  "enable_tf32", "use_compile"});
+  options("model_branch_alias", model_branch_alias,
+          "Other names for this head of a multi-task model.");
+  tuning.declare(options);
+  options.ignore({"data_bias_nsample", "srtab_add_bias", "info", "enable_tf32", "use_compile"});
   atomic->settle(*this, options);
 }
 
@@ -157,6 +163,14 @@ Model::Model(ModelSettings settings)
   if (output_.standardised) {
     spreads_ = Parameter::buffer(Array(offsets().dims(), std::vector(offsets().size(), 1.0)));
   }
+  tune(std::exchange(settings_.tuning, {}));
+}
+
+void Model::tune(const ModelTuning& tuning) {
+  if (settings_.tuning.has_hooks()) throw Error("the model has hooks already");
+  if (tuning.lora) apply_lora(*this, *tuning.lora, settings_.atomic->lora_policy());
+  tuning.rules.apply(*this);
+  settings_.tuning = tuning;
 }
 
 Tensor Model::atom_outputs(const Neighborhood& neighbors) const {
@@ -223,6 +237,14 @@ void Model::visit(Visitor& visitor) {
   atomic_->visit(visitor);
   visitor("offsets", offsets_);
   visitor("spreads", spreads_);
+}
+
+std::unique_ptr<Model> without_tuning(Model& model) {
+  ModelSettings settings = model.settings();
+  settings.tuning = {};
+  std::unique_ptr<Model> plain = settings.build();
+  copy_state(effective_state(model), state_of(*plain));
+  return plain;
 }
 
 }  // namespace deepwell

@@ -9,6 +9,16 @@ constexpr std::int64_t kMaxTypes = 1024;
 
 class Model;
 
+/// Hooks, and what trains.
+struct ModelTuning {
+  /// It is applied first.
+  std::optional<LoraSettings> lora;
+  TuningSettings rules;
+
+  void declare(Options& options);
+  bool has_hooks() const { return lora || !rules.reparameterize.empty(); }
+};
+
 struct ModelSettings {
   std::vector<std::string> type_map;
   Choice<AtomicSettings> atomic{"standard"};
@@ -21,6 +31,8 @@ struct ModelSettings {
       preset_out_bias;
   std::int64_t data_stat_nbatch = 10;
   double data_stat_protect = 0.01;
+  std::vector<std::string> model_branch_alias;
+  ModelTuning tuning;
 
   void declare(Options& options);
   /// The length of type_map or, without one, of a sel by type. 0 if neither tells.
@@ -76,6 +88,9 @@ class Model final : public Module {
   BatchBuilder batch_builder(const Batch& batch, Overflow overflow,
                              const std::vector<Field>& labels = {}) const;
 
+  /// Attaches hooks to the weights as they are now, to a model that has none yet, and freezes.
+  void tune(const ModelTuning& tuning);
+
   /// Sets the statistics of a new model.
   void calibrate(const Neighborhood& neighbors, Survey survey);
   /// [type, width]: what each atom adds to its output.
@@ -99,5 +114,9 @@ class Model final : public Module {
   Parameter offsets_;
   std::optional<Parameter> spreads_;
 };
+
+/// A copy that computes the same, with the hooks merged into the weights and nothing frozen by
+/// pattern.
+std::unique_ptr<Model> without_tuning(Model& model);
 
 }  // namespace deepwell

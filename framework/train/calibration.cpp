@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "deepwell/potential/evaluator.h"
 #include "deepwell/train/offsets.h"
 #include "deepwell/train/sampler.h"
 
@@ -45,16 +46,44 @@ std::vector<Array> add_up(const Tensors& tensors, FrameList frames, BatchBuilder
 
 }  // namespace
 
-void calibrate(Model& model, std::span<const System> systems) {
-  const std::vector<const Frame*> sample =
-      sample_frames(systems, model.settings().data_stat_nbatch);
-  for (const Frame* frame : sample) model.check_inputs(*frame);
+void measure_statistics(Model& model, std::span<const std::span<const System>> data,
+                        Overflow overflow) {
+  std::vector<const Frame*> sample;
+  for (const std::span<const System> systems : data) {
+    std::ranges::copy(sample_frames(systems, model.settings().data_stat_nbatch),
+                      std::back_inserter(sample));
+  }
   const Batch batch;
   model.calibrate({batch, {}}, [&](const Tensors& tensors) {
-    BatchBuilder builder = model.batch_builder(batch, model.overflow_when_new());
+    BatchBuilder builder = model.batch_builder(batch, overflow);
     return add_up(tensors, sample, builder);
   });
+}
+
+void calibrate(Model& model, std::span<const System> systems, Overflow overflow) {
+  for (const System& system : systems) {
+    for (const Frame& frame : system.frames) model.check_inputs(frame);
+  }
+  measure_statistics(model, {&systems, 1}, overflow);
   fit_offsets(model, systems);
+}
+
+void refit_offsets(Model& model, std::span<const System> systems, std::int64_t batches) {
+  impose_fixed_offsets(model);
+  System residuals;
+  for (const Frame* frame : sample_frames(systems, batches)) {
+    residuals.frames.push_back(*frame);
+  }
+  const std::vector<Prediction> predictions = Evaluator(model)(residuals.frames);
+  for (std::size_t index = 0; index < predictions.size(); ++index) {
+    for (auto& [name, label] : residuals.frames[index].fields) {
+      const auto predicted = predictions[index].fields.find(name);
+      if (predicted == predictions[index].fields.end() || predicted->second.size() != label.size())
+        continue;
+      std::ranges::transform(label, predicted->second, label.begin(), std::minus());
+    }
+  }
+  shift_offsets(model, {&residuals, 1});
 }
 
 }  // namespace deepwell

@@ -7,6 +7,16 @@
 namespace deepwell {
 
 /// Gives a new model its statistics and its per-element offsets, from the training data.
-void calibrate(Model& model, std::span<const System> systems);
+void calibrate(Model& model, std::span<const System> systems,
+               Overflow overflow = Overflow::warn_once);
+
+/// The statistics alone, from several sets of data together.
+void measure_statistics(Model& model, std::span<const std::span<const System>> data,
+                        Overflow overflow);
+
+/// Moves a trained model's offsets so that it best explains the labels of that many batches of each
+/// system. Where the formulas leave that open, as a single one does, they move as little as they
+/// can.
+void refit_offsets(Model& model, std::span<const System> systems, std::int64_t batches);
 
 }  // namespace deepwell

@@ -65,9 +65,7 @@ void RunSettings::declare(Options& options) {
   options.check(!ckpt_keep_ratio || (*ckpt_keep_ratio > 0 && *ckpt_keep_ratio < 1),
                 "ckpt_keep_ratio", "must be above 0 and below 1");
 
-  for (const char* key : {"mixed_precision", "data_dict", "model_prob", "num_epoch_dict"}) {
-    options.refuse(key);
-  }
+  options.refuse("mixed_precision");
   options.refuse("change_bias_after_training", "false");
   options.refuse("acc_freq", "1");
   options.ignore({"stat_file", "stat_file_mode", "profiling", "profiling_file", "enable_profiler",

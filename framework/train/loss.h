@@ -88,6 +88,12 @@ struct Errors {
   std::vector<double> columns;
 };
 
+/// What the learning curve shows of one task.
+struct Report {
+  Errors training;
+  std::optional<Errors> validation;
+};
+
 /// A weighted sum of terms. Each frame counts the same, whatever its size.
 class Loss {
  public:

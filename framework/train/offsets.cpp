@@ -66,14 +66,14 @@ std::vector<Equation> collect_equations(const Model& model, std::span<const Syst
 }
 
 /// [type, width]
-Matrix solve(const Model& model, const std::vector<Equation>& equations) {
+Matrix solve(const Model& model, const std::vector<Equation>& equations, double share_of_fixed) {
   const std::int64_t types = model.type_count();
   const std::int64_t width = model.output().total.width;
   Matrix fixed = Matrix::Zero(types, width);
   Row is_free = Row::Ones(types);
   for (std::int64_t type = 0; type < types; ++type) {
     if (const auto& given = model.fixed_offsets()[type]) {
-      fixed.row(type) = Row::Map(given->data(), width);
+      fixed.row(type) = share_of_fixed * Row::Map(given->data(), width);
       is_free(type) = 0;
     }
   }
@@ -139,7 +139,7 @@ void store(const Matrix& values, const Array& target) {
 
 void fit_offsets(Model& model, std::span<const System> systems) {
   const std::vector<Equation> equations = collect_equations(model, systems);
-  Matrix offsets = solve(model, equations);
+  Matrix offsets = solve(model, equations, 1);
   if (model.output().standardised) {
     store(unexplained_deviation(equations, offsets).replicate(offsets.rows(), 1),
           model.spreads().array());
@@ -148,6 +148,21 @@ void fit_offsets(Model& model, std::span<const System> systems) {
   }
   if (!model.output().distinguish_types) offsets = Row(offsets.row(0)).replicate(offsets.rows(), 1);
   store(offsets, model.offsets());
+}
+
+void shift_offsets(Model& model, std::span<const System> residuals) {
+  Matrix shifts = solve(model, collect_equations(model, residuals), 0);
+  take_atomic_means(model, residuals, shifts);
+  if (!model.output().distinguish_types) shifts = Row(shifts.row(0)).replicate(shifts.rows(), 1);
+  Matrix::Map(model.offsets().as<double>().data(), shifts.rows(), shifts.cols()) += shifts;
+}
+
+void impose_fixed_offsets(Model& model) {
+  for (std::int64_t type = 0; type < model.type_count(); ++type) {
+    if (const auto& given = model.fixed_offsets()[type]) {
+      std::ranges::copy(*given, model.offsets().as<double>().begin() + type * std::ssize(*given));
+    }
+  }
 }
 
 }  // namespace deepwell

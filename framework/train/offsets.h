@@ -13,4 +13,11 @@ namespace deepwell {
 /// If the model has spreads, they become the deviation of what that leaves unexplained.
 void fit_offsets(Model& model, std::span<const System> systems);
 
+/// Adds the same fit to the offsets, for labels that are what the model leaves unexplained. Those
+/// that its settings prescribe do not move.
+void shift_offsets(Model& model, std::span<const System> residuals);
+
+/// Sets the offsets that the model's settings prescribe.
+void impose_fixed_offsets(Model& model);
+
 }  // namespace deepwell

@@ -131,10 +131,11 @@ void Optimizer::allocate_gradients(const std::vector<NamedVariable>& parameters)
   }
 }
 
-void Optimizer::step(double learning_rate) {
+double Optimizer::norm_for_clipping() { return norm_ ? norm_->run()[0].item() : 0; }
+
+void Optimizer::step(double learning_rate, double norm) {
   std::int64_t& steps = steps_.as<std::int64_t>()[0];
   if (norm_) {
-    const double norm = norm_->run()[0].item();
     if (!std::isfinite(norm)) throw Error("the gradient of step {} is not finite", steps + 1);
     clipping_.as<double>()[0] = std::min(1.0, max_norm_ / (norm + 1e-6));
   }

@@ -35,7 +35,11 @@ class Optimizer {
 
   /// Leaves the gradients as they are. Throws, having changed nothing, if their norm is needed for
   /// clipping and is not finite.
-  void step(double learning_rate);
+  void step(double learning_rate) { step(learning_rate, norm_for_clipping()); }
+  /// For gradients that are part of a longer vector, of length `norm`.
+  void step(double learning_rate, double norm);
+  /// The length of the gradients, or 0 if they are not clipped.
+  double norm_for_clipping();
 
   /// The moments and the count of steps. These are the optimizer's own arrays.
   const State& state() const { return state_; }

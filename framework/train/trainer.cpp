@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -10,214 +12,218 @@
 namespace deepwell {
 namespace {
 
-constexpr const char* kTables = "tables";  // [rank, 2], in a saved state.
+constexpr const char* kTables = "tables";
 
-std::set<std::string> unused_by(const Tensor& loss, const std::vector<NamedVariable>& parameters) {
-  std::unordered_set<const Node*> reached;
-  for (const Tensor& node : topological_order({&loss, 1})) reached.insert(node.id());
-  std::set<std::string> unused;
-  for (const auto& [path, weight] : parameters) {
-    if (!reached.contains(weight.id())) unused.insert(path);
+std::deque<Task> make_tasks(const std::vector<TaskSetup>& setups, Exchange& exchange) {
+  std::deque<Task> tasks;
+  for (const TaskSetup& setup : setups) {
+    if (setup.name.empty()) {
+      tasks.emplace_back(setup, exchange);
+    } else {
+      within(setup.name, [&] { tasks.emplace_back(setup, exchange); });
+    }
   }
-  return unused;
-}
-
-/// Its outputs are the gradients by `parameters`, and then the tally of the loss. `unused` gets the
-/// paths of those that the loss does not depend on.
-TabulatingProgram compile(const Model& model, const Batch& batch, const Loss& loss,
-                          const std::vector<NamedVariable>& parameters, Tables tables,
-                          std::set<std::string>* unused = nullptr) {
-  const auto derive = [&](const Tensors& atom_outputs) {
-    const Loss::Traced traced = loss(Comparison(model, batch, atom_outputs[0]));
-    if (unused != nullptr) *unused = unused_by(traced.loss, parameters);
-    Tensors outputs = grad(traced.loss, variables_of(parameters));
-    outputs.push_back(traced.tally);
-    return outputs;
-  };
-  return {{model.atom_outputs(batch)}, derive, tables};
-}
-
-std::int64_t count_steps(const RunSettings& run, const Sampler& sampler, int ranks) {
-  if (!run.numb_epoch) return run.numb_steps.value_or(0);
-  const double epoch = sampler.epoch_length(run.training_data, ranks);
-  const double steps = std::ceil(*run.numb_epoch * epoch);
-  if (steps > 1e18) throw Error("numb_epoch makes {:g} steps, which are too many", steps);
-  log_info("{} epochs of {:.0f} steps make {:.0f} steps", *run.numb_epoch, epoch, steps);
-  return static_cast<std::int64_t>(steps);
+  return tasks;
 }
 
 }  // namespace
 
-Trainer::Trainer(Model& model, const TrainingInput& input, const TrainingData& data,
-                 Exchange& exchange, Overflow overflow)
-    : input_(input),
+Trainer::Trainer(const std::vector<TaskSetup>& tasks, Exchange& exchange)
+    : input_(tasks.at(0).input),
       exchange_(exchange),
-      parameters_(trainable_variables(model)),
-      loss_(input.loss, model.output()),
-      gradient_program_(
-          compile(model, batch_, loss_, parameters_, input.training.tables, &unused_)),
-      builder_(model.batch_builder(batch_, overflow, loss_.fields())),
-      validation_builder_(model.batch_builder(batch_, Overflow::warn_once, loss_.fields())),
-      sampler_(data.training, input.training.training_data, Rng(0)),
-      total_steps_(count_steps(input.training, sampler_, exchange.size())),
-      schedule_(input.learning_rate, total_steps_),
-      optimizer_(input.optimizer, parameters_, input.training.gradient_max_norm, unused_),
-      seed_(Array::scalar(input.training.seed ? *input.training.seed : fresh_seed())),
-      rate_(schedule_(0)),
-      tally_(DType::float64, {loss_.tally_size()}),
-      results_(optimizer_.gradients()) {
-  if (parameters_.empty()) throw Error("no part of the model is trainable");
-  loss_.check_labels(data.training);
-  for (const auto* systems : {&data.training, &data.validation}) {
-    for (const System& system : *systems) {
-      for (const Frame& frame : system.frames) model.check_inputs(frame);
-    }
-  }
-  if (!data.validation.empty()) {
-    validation_sampler_.emplace(data.validation, input.training.validation_data.value().data,
-                                Rng(0));
-    validation_program_.emplace(compile(model, batch_, loss_, {}, input.training.tables));
-  }
-  results_.push_back(tally_);
+      tasks_(make_tasks(tasks, exchange)),
+      total_steps_(plan_run()),
+      schedule_(input_.learning_rate, total_steps_),
+      seed_(Array::scalar(input_.training.seed ? *input_.training.seed : fresh_seed())),
+      rate_(schedule_(0)) {
   if (const double factor = schedule_.worker_factor(exchange.size()); factor != 1) {
     log_info("scale_by_worker multiplies the learning rate by {:g}", factor);
   }
+  form_groups();
 
-  for (const auto& [path, array] : state_of(model)) exchange.broadcast(array);
-  exchange.broadcast(seed_);
-  seed_samplers();
-  if (input.training.enable_ema) weight_average_.emplace(parameters_, input.training.ema_decay);
-  if (input.training.disp_avg) error_average_.emplace(std::ssize(loss_.columns()));
-}
-
-void Trainer::seed_samplers() {
-  const Rng rng(seed_.as<std::int64_t>()[0]);
-  sampler_.reseed(rng.fork(0));
-  if (validation_sampler_) validation_sampler_->reseed(rng.fork(1));
-}
-
-std::int64_t Trainer::deal(Sampler& sampler, std::int64_t count) {
-  // Every process draws all batches from the same stream. They then need no message to get
-  // different frames, or to know how many there are in all.
-  frames_.clear();
-  batch_ends_.clear();
-  std::int64_t total = 0;
-  for (std::int64_t batch = 0; batch < count; ++batch) {
-    const std::int64_t before = std::ssize(frames_);
-    sampler.draw(frames_);
-    total += std::ssize(frames_) - before;
-    if (batch % exchange_.size() == exchange_.rank()) {
-      batch_ends_.push_back(frames_.size());
-    } else {
-      frames_.resize(before);
+  std::vector<Update> updates;
+  std::unordered_set<const Node*> updated;
+  for (const TaskSetup& task : tasks) {
+    for (const auto& [path, array] : state_of(task.model)) exchange.broadcast(array);
+    for (const Update& update : hook_updates(task.model)) {
+      if (updated.insert(update.variable.id()).second) updates.push_back(update);
     }
   }
-  return total;
+  if (!updates.empty()) hook_updates_.emplace(Tensors{}, updates);
+  exchange.broadcast(seed_);
+  seed_tasks();
+
+  if (!input_.training.enable_ema) return;
+  std::vector<NamedVariable> all;
+  for (const Group& group : groups_) std::ranges::copy(group.parameters, std::back_inserter(all));
+  weight_average_.emplace(all, input_.training.ema_decay);
 }
 
-Feeds& Trainer::feed(BatchBuilder& builder, FrameList frames, std::int64_t total_frames) const {
-  Feeds& feeds = builder.build(frames);
-  Loss::feed(feeds, rate_ / input_.learning_rate.start_lr, total_frames);
-  return feeds;
+/// Sets the tasks' probabilities, and returns the number of steps.
+std::int64_t Trainer::plan_run() {
+  for (const Task& task : tasks_) {
+    const RunSettings& run = task.setup().input.training;
+    cumulative_.push_back(task.setup().weight);
+    if (!run.numb_epoch) continue;
+    const double epoch = task.sampler().epoch_length(run.training_data, exchange_.size());
+    cumulative_.back() = *run.numb_epoch * epoch;
+    log_info("{} epochs of {:.0f} steps make {:.0f} steps", *run.numb_epoch, epoch,
+             std::ceil(cumulative_.back()));
+  }
+  std::partial_sum(cumulative_.begin(), cumulative_.end(), cumulative_.begin());
+  const double total = cumulative_.back();
+  if (total <= 0) throw Error("no task has a probability above 0");
+  for (double& sum : cumulative_) sum /= total;
+
+  if (!input_.training.numb_epoch) return input_.training.numb_steps.value_or(0);
+  if (total > 1e18) throw Error("numb_epoch makes {:g} steps, which are too many", total);
+  return static_cast<std::int64_t>(std::ceil(total));
+}
+
+void Trainer::form_groups() {
+  std::vector<NamedVariable> parameters;
+  std::unordered_map<const Node*, std::vector<bool>> users;
+  for (std::size_t index = 0; index < tasks_.size(); ++index) {
+    for (const auto& [path, weight] : tasks_[index].parameters()) {
+      const auto [entry, is_new] = users.try_emplace(weight.id(), tasks_.size(), false);
+      if (is_new) parameters.push_back({prefix_of(tasks_[index]) + path, weight});
+      entry->second[index] = !tasks_[index].unused().contains(path);
+    }
+  }
+  for (const NamedVariable& parameter : parameters) {
+    // A lone task keeps its unused parameters with the others, so that a checkpoint can continue
+    // with another loss.
+    const std::vector<bool>& used_by = users.at(parameter.variable.id());
+    const std::vector<bool> tasks = tasks_.size() == 1 ? std::vector{true} : used_by;
+    auto group = std::ranges::find(groups_, tasks, &Group::tasks);
+    if (group == groups_.end()) group = groups_.insert(group, {tasks});
+    group->parameters.push_back(parameter);
+    if (used_by != tasks) group->unused.insert(parameter.path);
+  }
+
+  std::unordered_map<const Node*, Array> gradient_of;
+  for (Group& group : groups_) {
+    const Optimizer& optimizer = group.optimizer.emplace(
+        input_.optimizer, group.parameters, input_.training.gradient_max_norm, group.unused);
+    for (std::size_t index = 0; index < group.parameters.size(); ++index) {
+      gradient_of[group.parameters[index].variable.id()] = optimizer.gradients()[index];
+    }
+  }
+  for (Task& task : tasks_) {
+    std::vector<Array> gradients;
+    gradients.reserve(task.parameters().size());
+    for (const auto& [path, weight] : task.parameters())
+      gradients.push_back(gradient_of.at(weight.id()));
+    task.direct_gradients(std::move(gradients));
+  }
+}
+
+std::string Trainer::prefix_of(const Task& task) const {
+  return tasks_.size() == 1 ? "" : fmt::format("tasks.{}.", task.setup().name);
+}
+
+void Trainer::seed_tasks() {
+  const Rng rng(seed_.as<std::int64_t>()[0]);
+  for (std::size_t index = 0; index < tasks_.size(); ++index) {
+    tasks_[index].seed(index == 0 ? rng : rng.fork(2 + index));
+  }
+}
+
+std::int64_t Trainer::weight_count() const {
+  std::int64_t count = 0;
+  for (const Group& group : groups_) {
+    for (const auto& [path, weight] : group.parameters) count += weight.shape().count().value();
+  }
+  return count;
 }
 
 void Trainer::step() {
   rate_ = schedule_(steps_done());
-  const std::int64_t total_frames = deal(sampler_, exchange_.size());
-  gradient_program_.run(feed(builder_, frames_, total_frames), results_);
-  if (!std::isfinite(tally_.as<double>()[0])) {
-    throw Error("the loss of step {} is not finite, on {}{}", steps_done() + 1, frames_[0]->origin,
-                frames_.size() > 1
-                    ? fmt::format(" or one of the {} frames with it", frames_.size() - 1)
-                    : "");
-  }
-  for (const Array& gradients : optimizer_.flat_gradients()) exchange_.sum(gradients);
-  exchange_.sum(tally_);
-  optimizer_.step(rate_ * schedule_.worker_factor(exchange_.size()));
+  const double point = Rng(seed_.as<std::int64_t>()[0]).fork(2).fork(steps_done()).uniform();
+  last_task_ = std::ranges::upper_bound(cumulative_, point) - cumulative_.begin();
+  tasks_[last_task_].compute_gradients(rate_ / input_.learning_rate.start_lr, steps_done() + 1);
+
+  const auto for_each_optimizer = [&](FunctionRef<void(Optimizer&)> action) {
+    for (Group& group : groups_) {
+      if (group.tasks[last_task_] && group.optimizer) action(*group.optimizer);
+    }
+  };
+  double norm = 0;
+  for_each_optimizer([&](Optimizer& optimizer) {
+    for (const Array& gradients : optimizer.flat_gradients()) exchange_.sum(gradients);
+    norm = std::hypot(norm, optimizer.norm_for_clipping());
+  });
+  if (!std::isfinite(norm)) throw Error("the gradient of step {} is not finite", steps_done() + 1);
+  for_each_optimizer([&](Optimizer& optimizer) {
+    optimizer.step(rate_ * schedule_.worker_factor(exchange_.size()), norm);
+  });
+  if (hook_updates_) hook_updates_->run();
   if (weight_average_) weight_average_->update();
-  if (error_average_) error_average_->add(errors());
   ++steps_done_.as<std::int64_t>()[0];
 }
 
-State Trainer::gradients() const {
-  State gradients;
-  for (std::size_t index = 0; index < parameters_.size(); ++index) {
-    gradients[parameters_[index].path] = optimizer_.gradients()[index];
+std::vector<Report> Trainer::report() {
+  std::vector<Report> reports;
+  reports.reserve(tasks_.size());
+  for (Task& task : tasks_) {
+    reports.push_back(
+        {task.take_reported_errors(), task.validate(rate_ / input_.learning_rate.start_lr)});
   }
-  return gradients;
-}
-
-std::optional<Errors> Trainer::validate() {
-  if (!validation_sampler_) return std::nullopt;
-  const std::int64_t total_frames =
-      deal(*validation_sampler_, input_.training.validation_data->numb_btch);
-  const Array total(DType::float64, {loss_.tally_size()});
-  const std::span<double> sums = total.as<double>();
-  std::vector<Array> results;
-  std::size_t begin = 0;
-  for (const std::size_t end : batch_ends_) {
-    validation_program_->state = gradient_program_.state;
-    const FrameList batch = FrameList(frames_).subspan(begin, end - begin);
-    validation_program_->run(feed(validation_builder_, batch, total_frames), results);
-    std::ranges::transform(sums, results[0].as<double>(), sums.begin(), std::plus());
-    begin = end;
-  }
-  exchange_.sum(total);
-  return loss_.errors(sums);
+  return reports;
 }
 
 State Trainer::shared_state() const {
-  State state{{"steps", steps_done_}, {"seed", seed_}, {"sampler", sampler_.position()}};
-  if (validation_sampler_) state["validation_sampler"] = validation_sampler_->position();
-  for (const auto& [path, array] : optimizer_.state()) state["optimizer." + path] = array;
-  if (error_average_) state["average.errors"] = error_average_->state();
-  if (weight_average_) {
-    for (const auto& [path, array] : weight_average_->state())
-      state["average.weights." + path] = array;
+  State state{{"steps", steps_done_}, {"seed", seed_}};
+  const auto add = [&](const std::string& prefix, const State& part) {
+    for (const auto& [path, array] : part) state[prefix + path] = array;
+  };
+  for (const Task& task : tasks_) add(prefix_of(task), task.shared_state());
+  for (std::size_t index = 0; index < groups_.size(); ++index) {
+    add(tasks_.size() == 1 ? "optimizer." : fmt::format("optimizer.{}.", index),
+        groups_[index].optimizer.value().state());
   }
+  if (weight_average_) add("average.weights.", weight_average_->state());
   return state;
 }
 
 State Trainer::state() {
   State state = shared_state();
-  const Array& tables = state[kTables] = Array(DType::int64, {exchange_.size(), 2});
-  const auto own = tables.as<std::int64_t>().subspan(std::size_t{2} * exchange_.rank());
-  own[0] = gradient_program_.state.pieces;
-  own[1] = gradient_program_.state.runs;
-  exchange_.sum(tables);
+  for (Task& task : tasks_) state[prefix_of(task) + kTables] = task.table_states();
   return state;
 }
 
 void Trainer::restore(State state) {
-  const auto tables = state.extract(kTables);
-  if (tables.empty() || tables.mapped().size() < 2) {
-    throw Error("it holds a model but no training state; start from it with --init-model");
-  }
-  const auto by_rank = tables.mapped().as<std::int64_t>();
-  const auto own = by_rank.subspan(2 * (exchange_.rank() % (by_rank.size() / 2)));
-  gradient_program_.state = {std::max<std::int64_t>(1, own[0]), own[1]};
-
-  // People add data, or drop the validation set, and carry on. The samplers then start afresh.
-  const State target = shared_state();
-  for (const std::string sampler : {"sampler", "validation_sampler"}) {
-    if (!target.contains(sampler)) {
-      state.erase(sampler);
-    } else if (!state.contains(sampler) || state[sampler].dims() != target.at(sampler).dims()) {
-      log_warning("the number of systems has changed since the checkpoint, so the batches differ");
-      state[sampler] = target.at(sampler).clone();
+  for (Task& task : tasks_) {
+    const auto tables = state.extract(prefix_of(task) + kTables);
+    if (tables.empty() || tables.mapped().size() < 2) {
+      throw Error("it holds a model but no training state for it; start from it with --init-model");
     }
+    task.restore_tables(tables.mapped());
   }
-  // They also switch averages on and off. One that the checkpoint lacks starts here.
-  const auto is_average = [](const std::string& name) { return name.starts_with("average."); };
+
+  // People add data, drop the validation set or switch averages on and off, and carry on. What the
+  // checkpoint has no use for goes, and what it lacks starts here.
+  const State target = shared_state();
+  const auto is_optional = [](const std::string& name) {
+    return name.ends_with("sampler") || name.ends_with("average.errors") ||
+           name.starts_with("average.");
+  };
   std::erase_if(state, [&](const auto& saved) {
     const auto& [name, array] = saved;
-    return is_average(name) && (!target.contains(name) || target.at(name).dims() != array.dims());
+    return is_optional(name) && (!target.contains(name) || target.at(name).dims() != array.dims());
   });
   for (const auto& [name, array] : target) {
-    if (is_average(name) && !state.contains(name)) state[name] = array.clone();
+    if (!is_optional(name) || state.contains(name)) continue;
+    state[name] = array.clone();
+    if (name.ends_with("sampler")) {
+      log_warning("the number of systems has changed since the checkpoint, so the batches differ");
+    }
   }
-  copy_state(state, target);
-  seed_samplers();
+  within(
+      "a restart has to train the same weights with the same optimizer; --init-model can change "
+      "them",
+      [&] { copy_state(state, target); });
+  seed_tasks();
 }
 
 }  // namespace deepwell

@@ -1,28 +1,24 @@
 #pragma once
 
-#include <optional>
-#include <span>
+#include <deque>
 
-#include "deepwell/runtime/tabulating_program.h"
-#include "deepwell/train/averages.h"
-#include "deepwell/train/exchange.h"
-#include "deepwell/train/input.h"
+#include "deepwell/train/task.h"
 
 namespace deepwell {
 
-struct TrainingData {
-  std::vector<System> training;
-  std::vector<System> validation;
-};
-
 /// Takes training steps. With several processes, each computes the gradient of its own batch, and
 /// all apply the gradient of the joined batch, so their models stay the same, bit for bit.
+///
+/// With several tasks, whose models may share parameters, each step draws one, and moves the
+/// parameters of that one alone.
 class Trainer {
  public:
-  /// All processes take the model and the seed of rank 0. The arguments must outlive the trainer.
-  /// `overflow` is for training batches: validation truncates, as any evaluation does.
+  /// All processes take the models and the seed of rank 0. The first task's input sets what all
+  /// have in common: the optimizer, the schedule and the length of the run.
+  Trainer(const std::vector<TaskSetup>& tasks, Exchange& exchange);
   Trainer(Model& model, const TrainingInput& input, const TrainingData& data, Exchange& exchange,
-          Overflow overflow = Overflow::warn_once);
+          Overflow overflow = Overflow::warn_once)
+      : Trainer({{model, input, data, overflow}}, exchange) {}
 
   /// Throws, having changed no weight, if the loss or the norm of a clipped gradient is not finite.
   void step();
@@ -30,58 +26,55 @@ class Trainer {
   /// The length of the run, from numb_steps or numb_epoch.
   std::int64_t total_steps() const { return total_steps_; }
   std::int64_t steps_done() const { return steps_done_.as<std::int64_t>()[0]; }
-  /// Of the last step: its learning rate, and its errors and gradients before clipping and update.
-  double learning_rate() const { return rate_; }
-  Errors errors() const { return loss_.errors(tally_.as<double>()); }
-  State gradients() const;
-  bool used_tables() const { return gradient_program_.used_tables(); }
+  /// How many numbers are trained.
+  std::int64_t weight_count() const;
 
-  /// What the learning curve shows: errors(), or with disp_avg their mean since the last call.
-  Errors take_reported_errors() { return error_average_ ? error_average_->take() : errors(); }
+  /// Of the last step: its task, its learning rate, and its errors and gradients before clipping
+  /// and update.
+  const Task& last_task() const { return tasks_[last_task_]; }
+  double learning_rate() const { return rate_; }
+  Errors errors() const { return last_task().errors(); }
+  State gradients() const { return last_task().gradients(); }
+
+  const std::deque<Task>& tasks() const { return tasks_; }
+  /// A line of the learning curve. It draws validation batches.
+  std::vector<Report> report();
   /// Null without enable_ema.
   WeightAverage* weight_average() { return weight_average_ ? &*weight_average_ : nullptr; }
 
-  /// The errors on the next validation batches, if there is validation data.
-  std::optional<Errors> validate();
-
-  const Loss& loss() const { return loss_; }
-  const Sampler& sampler() const { return sampler_; }
-
-  /// With the model, all that an exact restart needs. Every process must call these.
+  /// With the models, all that an exact restart needs. Every process must call these.
   State state();
   void restore(State state);
 
  private:
-  /// Draws `count` batches and keeps this process's share of them. Returns the frames in all.
-  std::int64_t deal(Sampler& sampler, std::int64_t count);
-  Feeds& feed(BatchBuilder& builder, FrameList frames, std::int64_t total_frames) const;
+  /// The parameters that the same tasks train. They take their steps together.
+  struct Group {
+    std::vector<bool> tasks;
+    std::vector<NamedVariable> parameters;
+    std::set<std::string> unused;
+    std::optional<Optimizer> optimizer;
+  };
+
+  std::int64_t plan_run();
+  void form_groups();
+  std::string prefix_of(const Task& task) const;
   State shared_state() const;
-  void seed_samplers();
+  void seed_tasks();
 
   const TrainingInput& input_;
   Exchange& exchange_;
-  std::vector<NamedVariable> parameters_;
-  Loss loss_;
-  std::set<std::string> unused_;  // The parameters that the loss does not depend on.
-  Batch batch_;
-  TabulatingProgram gradient_program_;
-  BatchBuilder builder_, validation_builder_;
-  std::optional<TabulatingProgram> validation_program_;
-  Sampler sampler_;
-  std::optional<Sampler> validation_sampler_;
+  std::deque<Task> tasks_;
+  std::vector<double> cumulative_;  // [task], probabilities.
   std::int64_t total_steps_;
   LearningRate schedule_;
-  Optimizer optimizer_;
+  std::vector<Group> groups_;
+  std::optional<Program> hook_updates_;
   std::optional<WeightAverage> weight_average_;
-  std::optional<ErrorAverage> error_average_;
 
   Array seed_;
   Array steps_done_ = Array::scalar(std::int64_t{0});
   double rate_;
-  Array tally_;
-  std::vector<Array> results_;  // The optimizer's gradients, and the tally.
-  std::vector<const Frame*> frames_;
-  std::vector<std::size_t> batch_ends_;
+  std::size_t last_task_ = 0;
 };
 
 }  // namespace deepwell

@@ -60,7 +60,8 @@ Json as_their_input(Json settings) {
     for (const auto& [key, value] : given.items()) {
       const bool is_empty_preset =
           key == "preset_out_bias" && std::ranges::all_of(value, &Json::empty);
-      const bool is_ours = key == "truncate_neighbors" || key == "tab_pieces";
+      const bool is_ours = key == "truncate_neighbors" || key == "tab_pieces" ||
+                           key == "reparameterize" || key.ends_with("freeze");
       if (value.is_null() || is_ours || is_empty_preset || (key == "type_map" && value.empty())) {
         settings.erase(key);
       }
@@ -87,24 +88,6 @@ Json tree_settings(const Json& tree) {
   return settings_with_spin(model_kinds().settings(tree.at("backbone_model")), tree.at("spin"));
 }
 
-std::string find_head(const TorchModel& file, const std::string& head) {
-  const std::vector<std::string> names = head_names(file);
-  if (std::ranges::count(names, head) > 0) return head;
-  const std::string wanted = lowercase(head.empty() ? "Default" : head);
-  for (const std::string& name : names) {
-    Json spellings =
-        file.model_params.at("model_dict").at(name).value("model_branch_alias", Json());
-    spellings.push_back(name);
-    for (const Json& spelling : spellings) {
-      if (lowercase(spelling.get<std::string>()) == wanted) return name;
-    }
-  }
-  if (head.empty()) {
-    throw Error("it has several heads; choose one with --head: {}", fmt::join(names, ", "));
-  }
-  throw Error("it has no head '{}', but {}", head, fmt::join(names, ", "));
-}
-
 }  // namespace
 
 std::unique_ptr<Model> import_model(const Tree& tree) {
@@ -122,19 +105,36 @@ std::unique_ptr<Model> import_model(const Tree& tree) {
   return model;
 }
 
-std::vector<std::string> head_names(const TorchModel& file) {
+std::string find_head(const Json& section, const std::string& head) {
+  const std::vector<std::string> names = head_names(section);
+  if (std::ranges::count(names, head) > 0) return head;
+  const std::string wanted = lowercase(head.empty() ? "Default" : head);
+  for (const std::string& name : names) {
+    Json spellings = section.at("model_dict").at(name).value("model_branch_alias", Json());
+    spellings.push_back(name);
+    for (const Json& spelling : spellings) {
+      if (lowercase(spelling.get<std::string>()) == wanted) return name;
+    }
+  }
+  if (head.empty()) {
+    throw Error("it has several heads; choose one with --head: {}", fmt::join(names, ", "));
+  }
+  throw Error("it has no head '{}', but {}", head, fmt::join(names, ", "));
+}
+
+std::vector<std::string> head_names(const Json& section) {
   std::vector<std::string> names;
-  if (!file.model_params.contains("model_dict")) return names;
-  for (const auto& [name, head] : file.model_params.at("model_dict").items()) names.push_back(name);
+  if (!section.contains("model_dict")) return names;
+  for (const auto& [name, head] : section.at("model_dict").items()) names.push_back(name);
   return names;
 }
 
 std::unique_ptr<Model> import_model(const TorchModel& file, const std::string& head) {
-  const bool has_heads = !head_names(file).empty();
+  const bool has_heads = !head_names(file.model_params).empty();
   if (!has_heads && !head.empty() && head != "Default") {
     throw Error("it is not a multi-task model, and has no head '{}'", head);
   }
-  const std::string name = has_heads ? find_head(file, head) : "Default";
+  const std::string name = has_heads ? find_head(file.model_params, head) : "Default";
   Json config = torch_settings(file, name);
   erase_selection(config);
   std::unique_ptr<Model> model = build(config);
@@ -157,8 +157,7 @@ std::unique_ptr<Model> import_model(const TorchModel& file, const std::string& h
 
 Tree export_model(Model& model) {
   // A description leaves the model as DeePMD-kit would compute it, so it is given a copy.
-  const std::unique_ptr<Model> copy =
-      deserialize<ModelSettings>(serialize(model.settings(), model));
+  const std::unique_ptr<Model> copy = without_tuning(model);
   Json config = serialize(copy->settings(), *copy).config;
   config["atom_exclude_types"] = model.excluded_types();
   erase_selection(config);

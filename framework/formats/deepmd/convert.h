@@ -11,10 +11,12 @@ namespace deepwell::deepmd {
 
 std::unique_ptr<Model> import_model(const Tree& tree);
 
-/// The heads of a multi-task model. Empty for any other.
-std::vector<std::string> head_names(const TorchModel& file);
-/// `head` is a name or an alias, in any case. A multi-task model needs one, unless it has a
+/// The heads in a `model` section. Empty unless it is a multi-task model's.
+std::vector<std::string> head_names(const Json& section);
+/// The one that is meant by a name or an alias, in any case. Without one, the model needs a
 /// default.
+std::string find_head(const Json& section, const std::string& head);
+
 std::unique_ptr<Model> import_model(const TorchModel& file, const std::string& head);
 
 Tree export_model(Model& model);

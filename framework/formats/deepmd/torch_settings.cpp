@@ -76,7 +76,14 @@ Json torch_settings(const TorchModel& file, const std::string& head) {
                              ? file.model_params.at("model_dict").at(head)
                              : file.model_params;
   Json settings = recorded.empty() ? unrecorded_settings(file) : recorded_settings(file, recorded);
-  erase(settings, {"finetune_head", "hessian_mode"});
+  erase(settings, {"finetune_head", "hessian_mode", "lora"});
+  for (const auto& [name, array] : file.arrays) {
+    if (name.ends_with(".A_by_l") || name.ends_with(".A_m0")) {
+      throw Error(
+          "lora adapters that are not merged are not implemented; DeePMD-kit merges them in its "
+          "best checkpoints");
+    }
+  }
   add_table_sizes(settings, file, fmt::format("model.{}.atomic_model", head));
   return settings;
 }

@@ -47,6 +47,8 @@ struct AtomicSettings {
   virtual const FittingSettings* head() const = 0;
   virtual Output output() const { return head() == nullptr ? Output() : head()->output(); }
 
+  virtual LoraPolicy lora_policy() const { return adapt_matrices; }
+
   virtual std::unique_ptr<AtomicModel> build(const Types& types) const = 0;
 
   static Registry<AtomicSettings>& registry();

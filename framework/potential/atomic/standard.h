@@ -20,6 +20,7 @@ struct StandardSettings : AtomicSettings {
   std::vector<ModelInput> inputs() const override;
   const FittingSettings* head() const override { return &*fitting_net; }
   Output output() const override;
+  LoraPolicy lora_policy() const override { return descriptor->lora_policy(); }
   std::unique_ptr<AtomicModel> build(const Types& types) const override;
 };
 

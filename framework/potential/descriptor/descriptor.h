@@ -5,6 +5,7 @@
 #include "deepwell/nn/module.h"
 #include "deepwell/nn/registry.h"
 #include "deepwell/potential/edges.h"
+#include "deepwell/potential/lora_policy.h"
 
 namespace deepwell {
 
@@ -37,6 +38,7 @@ struct DescriptorSettings {
   /// Its neighbour lists.
   virtual std::vector<Reach*> reaches() = 0;
   virtual std::vector<ModelInput> inputs() const { return {}; }
+  virtual LoraPolicy lora_policy() const { return adapt_matrices; }
   /// Whether it embeds the types, so that they share their slots and one fitting network.
   bool mixes_types();
 

@@ -58,6 +58,7 @@ struct Dpa4Settings final : DescriptorSettings {
   void declare(Options& options) override;
   std::vector<Reach*> reaches() override { return {&reach}; }
   std::vector<ModelInput> inputs() const override;
+  LoraPolicy lora_policy() const override { return adapt_equivariant_layers; }
   std::unique_ptr<Descriptor> build(const Types& types) const override;
 
   /// The highest l and |m| that one block sends along the edges.

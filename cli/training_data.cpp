@@ -1,0 +1,80 @@
+#include "deepwell/cli/training_data.h"
+
+#include <algorithm>
+
+#include "deepwell/atoms/virtual_atoms.h"
+#include "deepwell/base/log.h"
+#include "deepwell/cli/data.h"
+
+namespace deepwell::cli {
+
+TrainingData read_data(const TrainingInput& input, const Path& input_path) {
+  const Output output = input.model.output();
+  std::vector<Field> fields = Loss(input.loss, output).fields();
+  if (std::ranges::count(fields, output.total.name, &Field::name) == 0) {
+    fields.push_back(output.total);  // For the offsets.
+  }
+  fields.push_back(copies_field());
+  for (const Field& field : input.model.input_fields()) fields.push_back(field);
+
+  const auto read = [&](const DataSettings& settings) {
+    std::vector<System> systems = read_all(settings.locations(), fields, input_path);
+    settings.filter(systems);
+    return systems;
+  };
+  const RunSettings& run = input.training;
+  return {read(run.training_data),
+          run.validation_data ? read(run.validation_data->data) : std::vector<System>()};
+}
+
+NeighborCounts count_neighbors(const ModelSettings& settings, const TrainingData& data) {
+  const int types = std::max({count_types(data.training, settings.type_map),
+                              count_types(data.validation, settings.type_map),
+                              static_cast<int>(settings.type_count())});
+  const std::vector<double> scales = settings.atomic->virtual_scales();
+  const auto count = [&](std::span<const System> systems, double cutoff) {
+    return scales.empty()
+               ? neighbor_statistics(systems, types, cutoff)
+               : neighbor_statistics(with_virtual_atoms(systems, scales), 2 * types, cutoff);
+  };
+  NeighborCounts counts;
+  for (const Reach* reach : settings.atomic->reaches()) {
+    if (counts.contains(reach->rcut)) continue;
+    const NeighborStatistics& statistics = counts[reach->rcut] = count(data.training, reach->rcut);
+    if (counts.size() == 1) {
+      count(data.validation, reach->rcut);
+      log_info("training data with minimal neighbor distance: {:f}", statistics.min_distance);
+    }
+    log_info("training data with maximum neighbor size: {} (cutoff radius: {:f})",
+             format_counts(reach->needed(statistics)), reach->rcut);
+  }
+  return counts;
+}
+
+void check_capacity(const Reach& reach, const NeighborStatistics& statistics) {
+  const NeighborRule rule = reach.rule();
+  const Integers slots =
+      rule.capacity_by_type.empty() ? Integers{rule.capacity} : rule.capacity_by_type;
+  const auto suffices = [](std::int64_t given, std::int64_t needed) {
+    return given == 0 || given >= needed;
+  };
+  if (!reach.must_hold_all() || std::ranges::equal(slots, reach.needed(statistics), suffices))
+    return;
+  throw Error(
+      "sel is {}, but the training data needs {} within {} Å. Raise it, set it to \"auto\", or set "
+      "model.truncate_neighbors to drop the farthest neighbours",
+      format_counts(slots), format_counts(reach.needed(statistics)), reach.rcut);
+}
+
+void cover(NeighborCounts& counts, const NeighborCounts& more) {
+  for (auto& [cutoff, statistics] : counts) {
+    const auto other = more.find(cutoff);
+    if (other == more.end() || other->second.max_by_type.size() != statistics.max_by_type.size())
+      continue;
+    statistics.max_total = std::max(statistics.max_total, other->second.max_total);
+    std::ranges::transform(statistics.max_by_type, other->second.max_by_type,
+                           statistics.max_by_type.begin(), std::ranges::max);
+  }
+}
+
+}  // namespace deepwell::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+
+#include "deepwell/base/files.h"
+#include "deepwell/train/task.h"
+
+namespace deepwell::cli {
+
+/// With the fields that the input's model and loss need, and with the types as the files have them.
+TrainingData read_data(const TrainingInput& input, const Path& input_path);
+
+/// By cutoff.
+using NeighborCounts = std::map<double, NeighborStatistics>;
+
+/// For each of the model's lists. It also finds unusable frames now, and not hours into the run.
+NeighborCounts count_neighbors(const ModelSettings& settings, const TrainingData& data);
+
+/// Raises `counts` to cover `more`.
+void cover(NeighborCounts& counts, const NeighborCounts& more);
+
+/// Throws if the list should hold all neighbours, and has too few slots.
+void check_capacity(const Reach& reach, const NeighborStatistics& statistics);
+
+}  // namespace deepwell::cli
