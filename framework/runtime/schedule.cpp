@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <unordered_map>
 
@@ -31,6 +32,13 @@ std::optional<Extent> rows_of(const Tensor& tensor) {
   return tensor.extent(0);
 }
 
+/// Whether the stage makes something of a fixed size from something that grows with the input.
+bool shrinks_rows(const Stage& stage) {
+  const auto is_fixed = [](const Tensor& tensor) { return tensor.shape().count().is_static(); };
+  const Tensor& result = stage.instructions[0].tensor;
+  return !stage.rows && is_fixed(result) && !std::ranges::all_of(result->operands, is_fixed);
+}
+
 class Scheduler {
  public:
   explicit Scheduler(const Tensors& results) {
@@ -44,6 +52,7 @@ class Scheduler {
       buffer.position = position;
     }
     form_stages();
+    hoist_reductions();
     find_lifetimes();
   }
 
@@ -91,6 +100,27 @@ class Scheduler {
     }
     std::ranges::reverse(stages);
     for (Stage& stage : stages) std::ranges::reverse(stage.instructions);
+  }
+
+  /// A weight's gradient is small, and the rows that it sums are not. It is taken as soon as they
+  /// exist, so that they can be freed, and are still in the cache.
+  void hoist_reductions() {
+    std::vector<int> made_in(schedule_.buffers.size(), -1);
+    std::multimap<int, Stage> ordered;  // By the stage that each follows, or is.
+    for (int index = 0; index < std::ssize(schedule_.stages); ++index) {
+      Stage& stage = schedule_.stages[index];
+      int place = index;
+      if (shrinks_rows(stage)) {
+        place = 0;
+        for (const Operand& operand : stage.instructions[0].operands) {
+          place = std::max(place, made_in[operand.buffer]);
+        }
+      }
+      for (const Instruction& instruction : stage.instructions) made_in[instruction.buffer] = place;
+      ordered.emplace(place, std::move(stage));
+    }
+    schedule_.stages.clear();
+    for (auto& [place, stage] : ordered) schedule_.stages.push_back(std::move(stage));
   }
 
   void find_lifetimes() {

@@ -15,6 +15,9 @@ namespace {
 /// first-level cache, and enough to hide the cost of calling a kernel.
 constexpr std::int64_t kTileBytes = 16384;
 
+/// A product goes through all of its matrix for each tile, which takes this many rows to repay.
+constexpr std::int64_t kProductRows = 48;
+
 /// Less work than this, in elements, is not worth a task of its own.
 constexpr std::int64_t kTaskElements = 32768;
 
@@ -31,6 +34,9 @@ class CpuExecutable final : public Executable {
           call.operands.push_back(access(tensor->operands[index], instruction.operands[index]));
         }
         pass.calls.push_back(std::move(call));
+        if (tensor->primitive->multiplications != nullptr &&
+            tensor->operands[1].shape().count().is_static())
+          pass.least_rows = kProductRows;
       }
     }
     for (std::size_t index = 0; index < buffers_.size(); ++index) {
@@ -90,6 +96,7 @@ class CpuExecutable final : public Executable {
   struct Pass {
     bool tiled = false;
     std::vector<Call> calls;
+    std::int64_t least_rows = 1;
     std::int64_t tile_rows = 0;
     std::int64_t task_rows = 0;
     std::int64_t tile_bytes = 0;
@@ -150,7 +157,7 @@ class CpuExecutable final : public Executable {
         if (operand.by_row) widest = std::max(widest, row_bytes(operand));
       }
     }
-    pass.tile_rows = std::max<std::int64_t>(1, kTileBytes / widest);
+    pass.tile_rows = std::max(pass.least_rows, kTileBytes / widest);
     pass.task_rows = pass.tile_rows * (1 + kTaskElements / (elements * pass.tile_rows));
   }
 
