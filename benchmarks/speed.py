@@ -13,6 +13,7 @@ import tempfile
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 from programs import STEP, Run, prepare_input, program_path, run
 
@@ -72,16 +73,22 @@ def cost_of(done: Run, block: int) -> Cost:
     return Cost(min(gaps[-BLOCKS:]) / block, done.peak_megabytes)
 
 
+def timed_input(family: Family, examples: Path) -> dict[str, Any]:
+    """Return the example, cut to a few blocks of steps and without validation."""
+    config = prepare_input(examples / family.path, family.precision)
+    training = config["training"]
+    for key in ("validation_data", "save_dir"):
+        training.pop(key, None)
+    training |= {"numb_steps": (1 + BLOCKS) * family.block, "disp_freq": family.block}
+    return config
+
+
 def measure(
     program: list[str], model: str, family: Family, examples: Path, settings: dict[str, str]
 ) -> tuple[Cost, Cost]:
     """Return the costs of training, and of testing the file `model` that it leads to."""
-    config = prepare_input(examples / family.path, family.precision)
-    training = config["training"]
-    system = training.pop("validation_data")["systems"][0]
-    training.pop("save_dir", None)
-    training |= {"numb_steps": (1 + BLOCKS) * family.block, "disp_freq": family.block}
-
+    config = timed_input(family, examples)
+    system = str((examples / "data/data_3").resolve())
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
 

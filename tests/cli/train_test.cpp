@@ -132,7 +132,7 @@ TEST_CASE_METHOD(Workspace, "bad input is refused with its cause, before anythin
   check(R"({"training": {"systems": "data"}})",
         "move it and batch_size into training.training_data");
   check("{}", "would be replaced", "-o input.json");
-  check("{}", "not implemented", "--finetune model.dw");
+  check("{}", "not implemented", "--force-load");
 }
 
 TEST_CASE_METHOD(Workspace, "truncate_neighbors lets a new model drop neighbours, and says so") {
@@ -161,13 +161,16 @@ TEST_CASE_METHOD(Workspace, "the shipped configurations train from any folder") 
   }
 }
 
-TEST_CASE_METHOD(Workspace, "DeePMD-kit's se_e2_a examples train") {
-  const Path example = shared_path("deepmd-examples") /
-                       GENERATE("water/se_e2_a/input.json", "water/se_e2_a/input_torch.json",
-                                "nopbc/train/input.json", "fparam/train/input.json",
-                                "fparam/train/input_aparam.json", "dos/train/input.json",
-                                "water_tensor/dipole/dipole_input.json",
-                                "water_tensor/polar/polar_input_torch.json");
+TEST_CASE_METHOD(Workspace, "DeePMD-kit's examples train") {
+  const Path example =
+      shared_path("deepmd-examples") /
+      GENERATE(
+          "water/se_e2_a/input.json", "water/se_e2_a/input_torch.json", "nopbc/train/input.json",
+          "fparam/train/input.json", "fparam/train/input_aparam.json", "dos/train/input.json",
+          "water_tensor/dipole/dipole_input.json", "water_tensor/polar/polar_input_torch.json",
+          "water/hybrid/input.json", "water/se_e3_tebd/input_torch.json", "water/zbl/input.json",
+          "lmdb_downsample_data/input_lmdb.json", "water/dpa4/lora_ft.json",
+          "water_multi_task/pytorch_example/input_torch_sharefit.json");
   // They run for hours, so this stops each at its first line in lcurve.out.
   succeed(
       fmt::format("deepwell train {} & while kill -0 $! && ! grep -qs '^ *1 ' lcurve.out; do sleep "

@@ -12,8 +12,8 @@ TEST_CASE("lcurve.out has the columns of DeePMD-kit") {
   const testing::ScratchFolder folder;
   const auto check = [&](const char* name, const std::vector<std::string>& terms,
                          const Errors& training, const std::optional<Errors>& validation) {
-    LearningCurve(folder / name, terms, validation.has_value(), 0)
-        .add(1, training, validation, 1e-3);
+    LearningCurve(folder / name, {{terms, validation.has_value()}}, 0)
+        .add(1, {{training, validation}}, 1e-3);
     const std::string ours = read_text(folder / name);
     CHECK(read_text(testing::shared_path("reference/cli/pytorch") / name).substr(0, ours.size()) ==
           ours);
@@ -28,8 +28,8 @@ TEST_CASE("lcurve.out has the columns of DeePMD-kit") {
 TEST_CASE("a restart drops the lines that it will write again, and a cut-off one") {
   const testing::ScratchFolder folder;
   const auto write = [&](const char* name, std::int64_t from, std::int64_t to) {
-    LearningCurve curve(folder / name, {"e"}, false, from);
-    while (from < to) curve.add(from += 10, {1, {2}}, std::nullopt, 1e-3);
+    LearningCurve curve(folder / name, {{{"e"}, false}}, from);
+    while (from < to) curve.add(from += 10, {Report{{1, {2}}}}, 1e-3);
   };
   write("unbroken", 0, 50);
   write("restarted", 0, 40);

@@ -1,1 +1,1 @@
-deepwell_test(nn SOURCES layers_test.cpp module_test.cpp LINK deepwell::nn deepwell::runtime)
+deepwell_test(nn SOURCES hooks_test.cpp layers_test.cpp module_test.cpp LINK deepwell::nn)

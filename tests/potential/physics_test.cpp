@@ -4,10 +4,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "deepwell/base/log.h"
 #include "deepwell/potential/evaluator.h"
 #include "support/errors.h"
-#include "support/files.h"
 #include "support/numbers.h"
 #include "support/potentials.h"
 
@@ -17,43 +15,14 @@ namespace deepwell {
 namespace {
 
 using testing::max_difference;
+using testing::model_cases;
+using testing::random_model;
 using Matrix3 = std::array<Vector3, 3>;
-
-/// A case may extend an earlier one, which it names under "_like".
-const Json& cases() {
-  static const Json all = [] {
-    Json resolved;
-    const Json given =
-        Json::parse(read_text(testing::source_path("tests/support/model_cases.json")));
-    for (const auto& [name, patch] : given.items()) {
-      Json settings = patch.contains("_like") ? resolved.at(patch["_like"].get<std::string>())
-                                              : Json::parse(R"({"type_map": ["O", "H", "Cu"],
-          "fitting_net": {"neuron": [8, 8], "precision": "float64"}})");
-      settings.merge_patch(patch);
-      resolved[name] = settings;
-    }
-    return resolved;
-  }();
-  return all;
-}
 
 std::vector<std::string> case_names() {
   std::vector<std::string> names;
-  for (const auto& entry : cases().items()) names.push_back(entry.key());
+  for (const auto& entry : model_cases().items()) names.push_back(entry.key());
   return names;
-}
-
-/// Every weight is drawn anew, since some start at zero and would hide what follows them.
-std::unique_ptr<Model> random_model(const std::string& name, Rng& rng) {
-  ModelSettings settings;
-  Options::read(cases().at(name), [&](Options& options) { settings.declare(options); });
-  std::unique_ptr<Model> model = settings.build();
-  for (const auto& [path, variable] : trainable_variables(*model)) {
-    const Array& weights = stored_array(variable);
-    weights.assign(testing::random_array(rng, weights.dims(), -0.6, 0.6));
-  }
-  testing::randomise_statistics(*model, rng);
-  return model;
 }
 
 Frame with_inputs(Frame frame) {
@@ -170,7 +139,7 @@ double jump_at(Evaluator& evaluate, double cutoff) {
 
 TEST_CASE("every registered descriptor is among the cases, and in a smooth form") {
   std::set<std::string> covered;
-  for (const Json& settings : cases()) {
+  for (const Json& settings : model_cases()) {
     if (settings.at("_smooth") == true) covered.insert(settings.at("descriptor").at("type"));
   }
   for (const std::string& name : DescriptorSettings::registry().names()) {
@@ -189,7 +158,7 @@ TEST_CASE("every model is invariant, extensive, conservative and, where it says 
   check_derivatives(evaluate, frame);
   check_invariance(evaluate, frame);
   check_extensivity(evaluate, frame);
-  if (cases().at(name).at("_smooth") == false) return;
+  if (model_cases().at(name).at("_smooth") == false) return;
   for (const Reach* reach : model->settings().atomic->reaches()) {
     CAPTURE(reach->rcut);
     CHECK(jump_at(evaluate, reach->rcut) < 1e-5);

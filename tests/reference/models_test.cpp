@@ -104,7 +104,7 @@ void check_steps(Model& model, const Json& config, const Path& folder, const Pat
   for (const Json& expected : read_config(folder / "steps.json")) {
     trainer.step();
     CAPTURE(trainer.steps_done());
-    if (tables == Tables::never) CHECK_FALSE(trainer.used_tables());
+    if (tables == Tables::never) CHECK_FALSE(trainer.last_task().used_tables());
     CHECK(std::abs(trainer.learning_rate() - expected["learning_rate"].get<double>()) < 1e-18);
     const auto loss = expected["loss"].get<double>();
     const double rounded = trainer.steps_done() > 1 ? rounding.share_of_loss * loss : 0;

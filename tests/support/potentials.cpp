@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include "support/files.h"
 #include "support/numbers.h"
 
 namespace deepwell::testing {
@@ -32,6 +33,35 @@ void randomise_statistics(Model& model, Rng& rng) {
 std::unique_ptr<Model> small_model(std::string_view patch) {
   std::unique_ptr<Model> model = small_settings(patch).build();
   Rng rng(3);
+  randomise_statistics(*model, rng);
+  return model;
+}
+
+/// A case may extend an earlier one, which it names under "_like".
+const Json& model_cases() {
+  static const Json all = [] {
+    Json resolved;
+    const Json given = Json::parse(read_text(source_path("tests/support/model_cases.json")));
+    for (const auto& [name, patch] : given.items()) {
+      Json settings = patch.contains("_like") ? resolved.at(patch["_like"].get<std::string>())
+                                              : Json::parse(R"({"type_map": ["O", "H", "Cu"],
+          "fitting_net": {"neuron": [8, 8], "precision": "float64"}})");
+      settings.merge_patch(patch);
+      resolved[name] = settings;
+    }
+    return resolved;
+  }();
+  return all;
+}
+
+std::unique_ptr<Model> random_model(const std::string& name, Rng& rng) {
+  ModelSettings settings;
+  Options::read(model_cases().at(name), [&](Options& options) { settings.declare(options); });
+  std::unique_ptr<Model> model = settings.build();
+  for (const auto& [path, variable] : trainable_variables(*model)) {
+    const Array& weights = stored_array(variable);
+    weights.assign(random_array(rng, weights.dims(), -0.6, 0.6));
+  }
   randomise_statistics(*model, rng);
   return model;
 }

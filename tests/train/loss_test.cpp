@@ -46,7 +46,7 @@ std::map<std::string, double> first_step(std::string_view model_patch, std::stri
   trainer.step();
   const Errors found = trainer.errors();
   std::map<std::string, double> named{{"loss", found.total * found.total}};
-  for (const std::string& column : trainer.loss().columns()) {
+  for (const std::string& column : trainer.last_task().loss().columns()) {
     const double value = found.columns.at(named.size() - 1);
     named[column] = value;
   }

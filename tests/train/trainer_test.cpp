@@ -197,11 +197,11 @@ TEST_CASE("the averages of weights and errors follow the steps") {
   CHECK(std::abs(shown - average) < 1e-15);
   CHECK(weights[0] == last);
 
-  const Errors mean = trainer.take_reported_errors();
+  const Errors mean = trainer.report()[0].training;
   CHECK(mean.total == Approx(total / 3));
   CHECK(mean.columns.back() == Approx(virial / 2));
   trainer.step();
-  CHECK(trainer.take_reported_errors().total == trainer.errors().total);
+  CHECK(trainer.report()[0].training.total == trainer.errors().total);
 }
 
 TEST_CASE("a part of an epoch takes a whole step") {
@@ -233,7 +233,7 @@ TEST_CASE("a validation frame with too many neighbours does not end the run") {
   job.input.training.validation_data.emplace();
   Trainer trainer(*job.model, job.input, job.data, job.alone, Overflow::fail);
   trainer.step();
-  CHECK(trainer.validate()->columns[1] > 0);
+  CHECK(trainer.report()[0].validation->columns[1] > 0);
 }
 
 }  // namespace

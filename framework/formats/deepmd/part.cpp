@@ -46,7 +46,8 @@ struct Part::Mapping {
     if (uncompared.contains(pointer) || (is_off(found) && is_off(expected))) return;
     if (found.is_object() && (expected.is_object() || expected.is_null())) {
       for (const auto& [key, value] : found.items()) {
-        compare(value, expected.contains(key) ? expected.at(key) : Json(), pointer + '/' + key);
+        compare(value, expected.contains(key) ? expected.at(key) : Json(),
+                joined(pointer, '/', key));
       }
     } else if (found.is_array() && expected.is_array() && found.size() == expected.size()) {
       for (std::size_t index = 0; index < found.size(); ++index) {
