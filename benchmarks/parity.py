@@ -24,6 +24,7 @@ import torch
 from deepmd.dpmodel.utils.serialization import load_dp_model, save_dp_model
 from deepmd.pt.model.model import BaseModel, get_model
 from deepmd.pt.train.wrapper import ModelWrapper
+from deepmd.pt_expt.model.model import BaseModel as ExportableModel
 from deepmd.utils.argcheck import model_args
 
 CASES = Path(__file__).parents[1] / "tests/support/model_cases.json"
@@ -51,6 +52,11 @@ def read_cases() -> dict[str, Settings]:
         start = {"type_map": ELEMENTS, "fitting_net": {"neuron": [8, 8], "precision": "float64"}}
         cases[name] = merged(cases.get(case.pop("_like", ""), start), case)
     return cases
+
+
+def is_dpa4(settings: Settings) -> bool:
+    """The PyTorch back end cannot script it, and leaves its portable form to pt_expt."""
+    return settings.get("type") == "dpa4"
 
 
 def random_frames(rng: np.random.Generator) -> Arrays:
@@ -134,7 +140,7 @@ def check_import(
     files = ["peer.dp", "peer.pt"]
     save_dp_model(str(deepwell.folder / "peer.dp"), {"model": model.serialize()})
     torch.save({"model": ModelWrapper(model, None, settings).state_dict()}, deepwell.folder / "peer.pt")
-    if frozen:
+    if frozen and not is_dpa4(settings):
         torch.jit.save(torch.jit.script(model), deepwell.folder / "peer.pth")
         files.append("peer.pth")
     return {file: deepwell.error(file) for file in files}
@@ -155,7 +161,8 @@ def check_export(settings: Settings, frames: Arrays, deepwell: Deepwell) -> dict
             raise
         return {}
     tree = load_dp_model(str(deepwell.folder / "export.dp"))
-    label(BaseModel.deserialize(tree["model"]).eval(), frames, deepwell.folder / "system")
+    reader = ExportableModel if is_dpa4(settings) else BaseModel
+    label(reader.deserialize(tree["model"]).eval(), frames, deepwell.folder / "system")
     return {"export": deepwell.error("model.ckpt.dw")}
 
 

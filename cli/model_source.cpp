@@ -78,7 +78,7 @@ ModelFile open_model(const ModelSource& source) {
   return {apply_adapter(find_model(source.adapter), *file.model)};
 }
 
-Json with_saved_architecture(const Json& section, const Model& saved, bool fresh_head) {
+Json with_saved_architecture(const Json& section, const Model& saved, Leeway leeway) {
   const Json given = section.is_object() ? section : Json::object();
   const Json type_map = given.value("type_map", Json::array());
   if (!type_map.is_array() || !std::ranges::all_of(type_map, &Json::is_string)) {
@@ -86,19 +86,19 @@ Json with_saved_architecture(const Json& section, const Model& saved, bool fresh
   }
   Json merged =
       written(type_map.empty() ? saved.settings() : with_type_map(saved.settings(), type_map));
-  if (fresh_head) {
+  if (leeway.head) {
     for (const char* key : {"fitting_net", "preset_out_bias", "atom_exclude_types"})
       merged.erase(key);
   }
-  // Hooks are the input's to name. Those of the saved model stay only if it names none.
+  // Hooks are the input's to name. The saved ones stay only in a run that goes on, and names none.
   const auto names = [&](const char* key) { return given.contains(key); };
   const auto tuning = {"reparameterize", "lora", "freeze", "unfreeze"};
-  if (std::ranges::any_of(tuning, names)) {
+  if (leeway.fine_tuning || std::ranges::any_of(tuning, names)) {
     for (const char* key : tuning) merged.erase(key);
   }
   for (const auto& [key, value] : given.items()) {
     const bool is_saved = key == "type" || key == "type_map" || key == "models" ||
-                          key == "descriptor" || (key == "fitting_net" && !fresh_head);
+                          key == "descriptor" || (key == "fitting_net" && !leeway.head);
     if (!is_saved) merged[key] = value;
     if (is_saved && value.contains("trainable") && merged.contains(key)) {
       merged[key]["trainable"] = value.at("trainable");
@@ -108,7 +108,7 @@ Json with_saved_architecture(const Json& section, const Model& saved, bool fresh
 }
 
 ModelSettings reconciled(const ModelSettings& wanted, const Model& saved, Leeway leeway) {
-  const bool types_differ = leeway.type_map && !wanted.type_map.empty() &&
+  const bool types_differ = leeway.fine_tuning && !wanted.type_map.empty() &&
                             !saved.types().names.empty() && wanted.type_map != saved.types().names;
   Json config = written(wanted);
   Json theirs =

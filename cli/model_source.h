@@ -8,16 +8,20 @@ namespace deepwell::cli {
 /// The head of the file that the user means, with the adapter applied if there is one.
 ModelFile open_model(const ModelSource& source);
 
+/// How an input may depart from the saved model that it starts from.
+struct Leeway {
+  /// It may have other elements.
+  bool fine_tuning = false;
+  /// It has a fitting_net of its own.
+  bool head = false;
+};
+
 /// The `model` section of an input with the architecture of a saved model, under the input's own
-/// type_map. With `fresh_head`, the input's fitting_net stays.
-Json with_saved_architecture(const Json& section, const Model& saved, bool fresh_head);
+/// type_map.
+Json with_saved_architecture(const Json& section, const Model& saved, Leeway leeway);
 
 /// The wanted settings, with what they leave open taken from the saved model. Throws where the two
 /// describe different models: the weights would load, and mean something else.
-struct Leeway {
-  bool type_map = false;
-  bool head = false;
-};
 ModelSettings reconciled(const ModelSettings& wanted, const Model& saved, Leeway leeway);
 
 Json written(ModelSettings settings);

@@ -25,6 +25,16 @@ bool same_hooks(const ModelSettings& a, const ModelSettings& b) {
          left.value("lora", Json()) == right.value("lora", Json());
 }
 
+/// Whether the input names a head that predicts something else than the saved one.
+bool asks_for_another_head(const Json& input, const Model& saved) {
+  const Json::json_pointer type("/model/fitting_net/type");
+  if (!input.contains(type) || !input.at(type).is_string() ||
+      saved.settings().atomic->head() == nullptr)
+    return false;
+  const auto& head = FittingSettings::registry().at(input.at(type).get<std::string>());
+  return head.create()->output().kind != saved.settings().atomic->head()->output().kind;
+}
+
 /// Hooks that start from a weight's value are attached last, once the weights are in place.
 std::unique_ptr<Model> build_untuned(ModelSettings settings) {
   settings.tuning = {};
@@ -94,22 +104,22 @@ void TrainingSetup::open_saved(const TaskConfig& config, Prepared& task) {
 }
 
 void TrainingSetup::read(const TaskConfig& config, Prepared& task) {
+  const bool fine_tunes = !arguments_.finetune.empty();
   Json json = config.input;
+  if (task.saved && fine_tunes) task.fresh_head |= asks_for_another_head(json, *task.saved->model);
   if (task.saved && arguments_.use_pretrain_script && json.is_object()) {
     json["model"] = within(source.string(), [&] {
-      return with_saved_architecture(json["model"], *task.saved->model, task.fresh_head);
+      return with_saved_architecture(json["model"], *task.saved->model,
+                                     {fine_tunes, task.fresh_head});
     });
   }
   task.input = parse_input(json, arguments_.input);
   ModelSettings& settings = task.input.model;
   if (task.saved) {
     const Model& saved = *task.saved->model;
-    const bool fine_tunes = !arguments_.finetune.empty();
-    task.fresh_head |= fine_tunes && settings.output().kind != saved.output().kind;
     if (task.fresh_head) log_info("taking the descriptor of {}, under a new head", source.string());
-    settings = within(source.string(), [&] {
-      return reconciled(settings, saved, {.type_map = fine_tunes, .head = task.fresh_head});
-    });
+    settings = within(source.string(),
+                      [&] { return reconciled(settings, saved, {fine_tunes, task.fresh_head}); });
   }
 
   task.data = read_data(task.input, arguments_.input);

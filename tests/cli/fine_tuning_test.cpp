@@ -106,12 +106,12 @@ TEST_CASE_METHOD(Pretrained,
 TEST_CASE_METHOD(Pretrained, "change-bias fits the offsets to data, or sets them") {
   const auto energy_error = [&](const std::string& model) {
     return succeed(fmt::format("deepwell test -m {} -s {}", model, data("water/train.xyz")))
-        .number("Energy RMSE");
+        .number("Energy RMSE/Natoms");
   };
   succeed("deepwell change-bias base.dw -b -1.5 2 -o shifted.dp");
   CHECK(load_model(*this / "shifted.dp")->offsets().to_vector() == std::vector{-1.5, 2.0});
   succeed("deepwell change-bias shifted.dp -s " + data("water/train.xyz"));
-  CHECK(energy_error("shifted.dp") > 1000);
+  CHECK(energy_error("shifted.dp") > 100);  // An atom.
   CHECK(energy_error("shifted_updated.dw") < energy_error("base.dw"));
   succeed("deepwell change-bias shifted.dp -m set -o set.dw -s " + data("water/train.xyz"));
   CHECK(model_difference(*this / "set.dw", *this / "base.dw") == 0);

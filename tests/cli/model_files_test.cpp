@@ -59,7 +59,7 @@ TEST_CASE_METHOD(Workspace, "a DPA-1 with a mean is exported only if it came fro
   succeed("deepwell convert-backend frozen_model.dw ours.dp");
 }
 
-TEST_CASE_METHOD(Workspace, "--init-model takes a checkpoint of PyTorch with its own input") {
+TEST_CASE_METHOD(Workspace, "a checkpoint of PyTorch starts a run with its own input") {
   for (const std::string name : {"se_atten_v2", "dpa2", "dpa3"}) {
     succeed(fmt::format("deepwell train {} --init-model {}", reference(name + "/input.json"),
                         reference(name + "/model.pt")));

@@ -88,6 +88,16 @@ Json tree_settings(const Json& tree) {
   return settings_with_spin(model_kinds().settings(tree.at("backbone_model")), tree.at("spin"));
 }
 
+/// Where DeePMD-kit's type for empty slots changes no result, the model takes ours. It then stays
+/// independent of the atoms' order when it is tuned, and comes back from an export as it left.
+std::unique_ptr<Model> without_idle_convention(std::unique_ptr<Model> model) {
+  if (model->depends_on_atom_order()) return model;
+  for (const auto& [path, array] : state_of(*model)) {
+    if (path.ends_with("vacancies_follow_first_atom")) array.assign(Array::scalar(0.0));
+  }
+  return model;
+}
+
 }  // namespace
 
 std::unique_ptr<Model> import_model(const Tree& tree) {
@@ -102,7 +112,7 @@ std::unique_ptr<Model> import_model(const Tree& tree) {
                  [&](const Types& types, const State& own, Part::Describe describe) {
                    Part::read_tree(tree, types, own, describe);
                  });
-  return model;
+  return without_idle_convention(std::move(model));
 }
 
 std::string find_head(const Json& section, const std::string& head) {
@@ -152,7 +162,7 @@ std::unique_ptr<Model> import_model(const TorchModel& file, const std::string& h
                  [&](const Types& types, const State& own, Part::Describe describe) {
                    Part::read_state_dict(arrays, prefix, types, own, describe);
                  });
-  return model;
+  return without_idle_convention(std::move(model));
 }
 
 Tree export_model(Model& model) {

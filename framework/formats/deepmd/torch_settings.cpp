@@ -78,6 +78,9 @@ Json torch_settings(const TorchModel& file, const std::string& head) {
   Json settings = recorded.empty() ? unrecorded_settings(file) : recorded_settings(file, recorded);
   erase(settings, {"finetune_head", "hessian_mode", "lora"});
   for (const auto& [name, array] : file.arrays) {
+    if (name.ends_with(".layers.0.w")) {
+      throw Error("it is from the back end pt_expt; convert it with `dp convert-backend` to .dp");
+    }
     if (name.ends_with(".A_by_l") || name.ends_with(".A_m0")) {
       throw Error(
           "lora adapters that are not merged are not implemented; DeePMD-kit merges them in its "
