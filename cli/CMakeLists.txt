@@ -6,7 +6,12 @@ deepwell_layer(cli
           training_setup.cpp
   USES datasets formats)
 
-add_executable(deepwell main.cpp)
+add_executable(deepwell
+  main.cpp
+  flags/command_line.cpp
+  flags/data_commands.cpp
+  flags/model_commands.cpp
+  flags/training_commands.cpp)
 target_compile_definitions(deepwell PRIVATE DEEPWELL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(deepwell PRIVATE deepwell::cli deepwell::distributed CLI11::CLI11)
 add_dependencies(deepwell deepwell_mpi)

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-// The subcommands. main.cpp has the help for each argument.
+// The subcommands. The files in flags/ have the help for each argument.
 
 namespace deepwell {
 class Exchange;

@@ -1,0 +1,84 @@
+#include "deepwell/cli/flags/command_line.h"
+
+#include "deepwell/train/exchange.h"
+
+namespace deepwell::cli {
+
+CommandLine::CommandLine()
+    : app("Deepwell trains and tests machine-learned interatomic potentials.", "deepwell") {
+  app.option_defaults()->always_capture_default();
+  app.set_version_flag("--version", "Deepwell " DEEPWELL_VERSION);
+  app.require_subcommand(1);
+  // Scripts written for `dp` name a back end, of which there is only one here.
+  app.add_flag(
+         "--tf,--tensorflow,--pt,--pytorch,--pt-expt,--pytorch-exportable,--jax,--pd,--paddle")
+      ->group("");
+  app.add_option("-b,--backend")->group("");
+
+  add_training_commands(*this);
+  add_model_commands(*this);
+  add_data_commands(*this);
+}
+
+void CommandLine::add_group(const std::string& name, const std::string& help) {
+  app.add_subcommand(name, help)->require_subcommand(1);
+}
+
+CLI::App& CommandLine::add_action(const std::string& name, const std::string& help, Action action) {
+  const std::size_t space = name.find(' ');
+  CLI::App& parent = space == std::string::npos ? app : *app.get_subcommand(name.substr(0, space));
+  CLI::App& command = *parent.add_subcommand(name.substr(space + 1), help);
+  command.callback([this, action = std::move(action)] { chosen = action; });
+
+  const std::map<std::string, LogLevel> levels{{"ERROR", LogLevel::error},
+                                               {"WARNING", LogLevel::warning},
+                                               {"INFO", LogLevel::info},
+                                               {"DEBUG", LogLevel::debug}};
+  command.add_option("-v,--log-level", log.level, "ERROR, WARNING, INFO or DEBUG, or 0 to 3")
+      ->transform(CLI::CheckedTransformer(levels, CLI::ignore_case))
+      ->option_text("LEVEL [INFO]");
+  command.add_option("-l,--log-path", log.path, "Also append the log to this file");
+  command.add_option(
+      "--threads", threads,
+      "Threads per process. Default: OMP_NUM_THREADS, or else its share of the cores");
+  return command;
+}
+
+CommandLine::Action CommandLine::on_first_rank(std::function<void()> action) {
+  return [action = std::move(action)](Exchange& exchange, Console& /*console*/) {
+    if (exchange.rank() == 0) action();
+  };
+}
+
+void refuse(CLI::App& command, const std::string& names, int values) {
+  const auto fail = [names](const CLI::results_t&) -> bool {
+    throw CLI::ValidationError(names, "not implemented");
+  };
+  command.add_option(names, fail)->expected(values)->group("");
+}
+
+void add_head(CLI::App& command, std::string& head) {
+  command.add_option("--head,--model-branch", head, "Which head of a multi-task model");
+}
+
+void add_adapter(CLI::App& command, std::string& adapter) {
+  command.add_option("--adapter", adapter,
+                     "An adapter from `freeze --adapter`, to apply to the model");
+}
+
+void add_choices(CLI::App& command, ModelSource& model) {
+  add_head(command, model.head);
+  add_adapter(command, model.adapter);
+}
+
+CLI::App& add_data(CLI::App& command, DataSource& source) {
+  CLI::App& data = *command.add_option_group("data", "The labelled frames");
+  data.add_option("-s,--system", source.system, "A folder, HDF5 file or extended XYZ file");
+  data.add_option("-f,--datafile", source.datafile, "A file that lists such paths, one to a line");
+  data.add_option("--train-data", source.train_data, "The training data of this input file");
+  data.add_option("--valid-data", source.valid_data, "The validation data of this input file");
+  data.require_option(0, 1);
+  return data;
+}
+
+}  // namespace deepwell::cli
