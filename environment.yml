@@ -16,12 +16,15 @@ dependencies:
   - fmt=12.2.0
   - hdf5=2.2.0=nompi_*
   - highfive=3.3.0
+  - libboost-headers=1.91.0
   - libhwy=1.4.0
+  - libprotobuf=7.35.1
   - libzip=1.12.1
   - lmdb=0.9.35
   - msgpack-c=6.1.0
   - nlohmann_json=3.12.0
   - openmpi=5.0.11
+  - openssl=3.6.5
   - xxhash=0.8.3
   - yaml-cpp=0.8.0
   # Tests
