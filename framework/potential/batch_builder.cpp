@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <numeric>
 #include <utility>
 
 #include "deepwell/atoms/virtual_atoms.h"
@@ -53,19 +55,41 @@ BatchBuilder::BatchBuilder(const Batch& batch, Plan plan)
 }
 
 Feeds& BatchBuilder::build(FrameList frames) {
+  surroundings_ = nullptr;
   order_atoms(frames);
-  for (std::size_t index = 0; index < plan_.fields.size(); ++index) {
-    feed_field(frames, plan_.fields[index], presence_inputs_[index]);
-  }
-  make_lists(virtual_scales_.empty() ? frames : add_virtual_atoms(frames));
-  return feeds_;
-}
-
-void BatchBuilder::make_lists(FrameList frames) {
+  feed_fields(frames);
+  if (!virtual_scales_.empty()) frames = add_virtual_atoms(frames);
   if (searches_.size() < frames.size()) searches_.resize(frames.size());
   parallel_for(std::ssize(frames),
                [&](std::int64_t frame) { searches_[frame].prepare(*frames[frame], cutoff_); });
+  make_lists(frames);
+  return feeds_;
+}
 
+Feeds& BatchBuilder::build(const Frame& frame, const Surroundings& surroundings) {
+  if (!virtual_scales_.empty()) throw Error("a model with spin needs whole frames");
+  surroundings_ = &surroundings;
+  const std::array frames{&frame};
+  order_atoms(frames);
+  feed_fields(frames);
+  outer_place_.resize(surroundings.types.size());
+  if (surroundings.originals.empty()) {
+    std::iota(outer_place_.begin(), outer_place_.end(), static_cast<std::int32_t>(frame.size()));
+  } else {
+    std::ranges::transform(surroundings.originals, outer_place_.begin(),
+                           [&](std::int32_t original) { return place_[original]; });
+  }
+  make_lists(frames);
+  return feeds_;
+}
+
+void BatchBuilder::feed_fields(FrameList frames) {
+  for (std::size_t index = 0; index < plan_.fields.size(); ++index) {
+    feed_field(frames, plan_.fields[index], presence_inputs_[index]);
+  }
+}
+
+void BatchBuilder::make_lists(FrameList frames) {
   overflowing_.assign((atoms_.size() + kChunkAtoms - 1) / kChunkAtoms, std::nullopt);
   for (ListBuilder& list : lists_) list.start(overflowing_.size());
   parallel_ranges(std::ssize(atoms_), kChunkAtoms, [&](std::int64_t begin, std::int64_t end) {
@@ -75,10 +99,13 @@ void BatchBuilder::make_lists(FrameList frames) {
       if (!warned_ && !overflowing_[chunk] && exceeded_limit(candidates) != nullptr) {
         overflowing_[chunk] = centre;
       }
-      const auto [frame, index] = atoms_[centre];
+      const Atom atom = atoms_[centre];
+      const std::int32_t* places =
+          surroundings_ != nullptr ? outer_place_.data() : &place_[first_atom_[atom.frame]];
       for (ListBuilder& list : lists_) {
-        list.add(chunk, centre, candidates, &place_[first_atom_[frame]]);
-        check_table_start(candidates, list.request().table_start, *frames[frame], index);
+        list.add(chunk, centre, candidates, places);
+        check_table_start(candidates, list.request().table_start, *frames[atom.frame],
+                          given_number(atom));
       }
     }
   });
@@ -156,10 +183,21 @@ FrameList BatchBuilder::add_virtual_atoms(FrameList frames) {
   return FrameList(doubled_list_);
 }
 
+std::int32_t BatchBuilder::given_number(Atom atom) const {
+  return surroundings_ != nullptr ? surroundings_->centres[atom.index] : atom.index;
+}
+
 Candidates& BatchBuilder::candidates_of(FrameList frames, std::int32_t centre) const {
   thread_local Candidates candidates;
   const Atom atom = atoms_[centre];
-  candidates.find(searches_[atom.frame], atom.index, frames[atom.frame]->types, cutoff_);
+  if (surroundings_ != nullptr) {
+    candidates.find(surroundings_->search, given_number(atom), surroundings_->types, cutoff_);
+    return candidates;
+  }
+  const auto search = [&](std::int32_t index, std::vector<Neighbor>& found) {
+    searches_[atom.frame].find(index, found);
+  };
+  candidates.find(search, atom.index, frames[atom.frame]->types, cutoff_);
   if (!virtual_scales_.empty())
     candidates.join_real_atoms(atom.index, frames[atom.frame]->positions);
   return candidates;
@@ -185,7 +223,8 @@ void BatchBuilder::report_overflow(FrameList frames, std::int32_t centre) {
   while (std::ssize(names) < list_types_.count) names.push_back(std::to_string(names.size()));
   const Atom atom = atoms_[centre];
   const std::string fact = fmt::format(
-      "{}: atom {} has {} within {} Å, but sel is {}", frames[atom.frame]->origin, atom.index,
+      "{}: atom {} has {} within {} Å, but sel is {}", frames[atom.frame]->origin,
+      given_number(atom),
       by_type ? fmt::format("{} neighbours of types [{}]", counts, fmt::join(names, ", "))
               : fmt::format("{} neighbours", counts[0]),
       limit.cutoff,

@@ -17,6 +17,18 @@ using FrameList = std::span<const Frame* const>;
 /// Cuts the list into consecutive batches, each as short as it can be with at least `atoms` atoms.
 std::vector<FrameList> in_batches(FrameList frames, std::int64_t atoms);
 
+/// A larger set of atoms, among which a frame's atoms stand and have their neighbours.
+struct Surroundings {
+  std::span<const std::int32_t> types;    // [atom of the set]
+  std::span<const std::int32_t> centres;  // [atom of the frame], its position in the set.
+  /// [atom of the set]: the atom of the frame that it is an image of, and that its edges lead to.
+  /// If there are none, an edge leads past the batch's atoms, by its neighbour's position in the
+  /// set.
+  std::span<const std::int32_t> originals;
+  /// By positions in the set, and within the builder's cutoff.
+  Candidates::Search search;
+};
+
 /// Turns frames into the inputs of a Batch. It keeps its memory from batch to batch.
 class BatchBuilder {
  public:
@@ -34,6 +46,11 @@ class BatchBuilder {
 
   /// The feeds last until the next call.
   Feeds& build(FrameList frames);
+  /// The frame gives types and fields alone. It may not have virtual atoms.
+  Feeds& build(const Frame& frame, const Surroundings& surroundings);
+
+  /// Of the widest list, Å.
+  double cutoff() const { return cutoff_; }
 
  private:
   struct Atom {
@@ -41,9 +58,12 @@ class BatchBuilder {
   };
 
   void order_atoms(FrameList frames);
+  void feed_fields(FrameList frames);
   /// Appends them to the batch's atoms, and returns the frames that hold them.
   FrameList add_virtual_atoms(FrameList frames);
   void make_lists(FrameList frames);
+  /// The number by which the atom's neighbours, and the user, know it.
+  std::int32_t given_number(Atom atom) const;
   Candidates& candidates_of(FrameList frames, std::int32_t centre) const;
   const NeighborRule* exceeded_limit(Candidates& candidates) const;
   void report_overflow(FrameList frames, std::int32_t centre);
@@ -56,6 +76,9 @@ class BatchBuilder {
   double cutoff_ = 0;
   std::vector<std::string> presence_inputs_;
   bool warned_ = false;
+
+  const Surroundings* surroundings_ = nullptr;  // Those of the present build, if it has any.
+  std::vector<std::int32_t> outer_place_;       // [atom of them], where its edges lead.
 
   Feeds feeds_;
   std::vector<Frame> doubled_;

@@ -27,13 +27,13 @@ std::int64_t counts_to_starts(std::vector<std::int64_t>& counts) {
   return total;
 }
 
-void Candidates::find(const NeighborSearch& search, std::int32_t centre,
-                      std::span<const std::int32_t> types, double cutoff) {
+void Candidates::find(Search search, std::int32_t centre, std::span<const std::int32_t> types,
+                      double cutoff) {
   types_ = types;
   centre_type_ = types[centre];
   neighbors_.clear();
   by_distance_.clear();
-  search.find(centre, neighbors_);
+  search(centre, neighbors_);
 
   // Sorting integers is several times faster: type, rounded distance and position, in 16, 16 and
   // 32 bits. The order by distance only has to keep similar edges together.

@@ -12,9 +12,11 @@ namespace deepwell {
 /// The neighbours of one atom within the largest cutoff, from which each list chooses.
 class Candidates {
  public:
+  /// Appends the neighbours of a centre, as NeighborSearch::find does.
+  using Search = FunctionRef<void(std::int32_t centre, std::vector<Neighbor>& found)>;
+
   /// `types` are those of the frame's atoms, and must last while this atom is in hand.
-  void find(const NeighborSearch& search, std::int32_t centre, std::span<const std::int32_t> types,
-            double cutoff);
+  void find(Search search, std::int32_t centre, std::span<const std::int32_t> types, double cutoff);
 
   /// Makes each vector join the real atoms that its ends belong to. The distances stay. `positions`
   /// are those of a frame with virtual atoms.

@@ -63,16 +63,18 @@ Tensor atom_virials(const Batch& batch, const Tensor& atom_energies, const Tenso
   const Tensors slopes = edge_slopes(batch, atom_energies);
   Tensors columns;
   for (std::int64_t axis = 0; axis < 3; ++axis) {
-    const Tensor coordinate = slice(positions, 1, axis, axis + 1);
-    const Tensors moments = edge_slopes(batch, atom_energies * coordinate);
+    const Tensor coordinate = positions.defined() ? slice(positions, 1, axis, axis + 1) : Tensor();
+    const Tensors moments =
+        positions.defined() ? edge_slopes(batch, atom_energies * coordinate) : Tensors();
     Tensor virial = zeros({batch.atoms, 3}, DType::float64);
     for (std::size_t list = 0; list < slopes.size(); ++list) {
       const Edges edges(batch, list);
       const Tensor direct = slopes[list] * slice(edges.vector, 1, axis, axis + 1);
+      virial = virial - scatter_add(direct, edges.neighbor, batch.atoms);
+      if (moments.empty()) continue;
       // Zero if the edge enters the energy of its centre alone.
       const Tensor relayed = moments[list] - slopes[list] * gather(coordinate, edges.centre);
-      virial = virial - scatter_add(direct, edges.neighbor, batch.atoms) -
-               centre_minus_neighbor(edges, relayed);
+      virial = virial - centre_minus_neighbor(edges, relayed);
     }
     columns.push_back(column(virial));
   }

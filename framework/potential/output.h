@@ -57,7 +57,8 @@ class Observables {
 void derive_forces(const Batch& batch, const Tensor& atom_energies, Observables& observables);
 
 /// [atom, 9], eV: for atom j, the sum over i of -dE_i/dr_j ⊗ (r_j - r_i). `positions` is [atom, 3].
-/// They matter only where an energy depends on the neighbours of other atoms.
+/// They matter only where an energy depends on the neighbours of other atoms, and elsewhere may be
+/// undefined, which saves three backward passes.
 Tensor atom_virials(const Batch& batch, const Tensor& atom_energies, const Tensor& positions);
 
 /// [atom, 9], eV: the virial of each edge, in halves for its two atoms.

@@ -2,9 +2,18 @@
 
 #include <algorithm>
 
+#include "deepwell/graph/host_map.h"
+
 namespace deepwell::cpu {
 
 Kernel make_kernel(const Node& node) {
+  if (const HostMap::Function* function = HostMap::function_of(node)) {
+    return [function](Operands operands, const View& result) {
+      const std::span rows(result.as<double>(), result.size());
+      std::copy_n(operands[0].as<double>(), rows.size(), rows.begin());
+      (*function)(rows, result.row_size);
+    };
+  }
   for (const auto family :
        {elementwise_kernel, layout_kernel, pair_kernel, product_kernel, sum_kernel}) {
     if (Kernel kernel = family(node)) return kernel;

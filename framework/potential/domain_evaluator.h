@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+
+#include "deepwell/atoms/domain.h"
+#include "deepwell/graph/host_map.h"
+#include "deepwell/potential/evaluator.h"
+
+namespace deepwell {
+
+/// Whether an atom's output depends on what the model has computed for its neighbours.
+bool passes_messages(const Model& model);
+
+/// A compiled potential for the domains of an MD program. It must not outlive the model.
+///
+/// No model knows of ghosts. Wherever its graph reads a neighbour's row, this puts an exchange of
+/// rows before that, and the exchange of their gradients follows by differentiation.
+class DomainEvaluator {
+ public:
+  /// Throws unless the model predicts an energy, and has no spin.
+  explicit DomainEvaluator(const Model& model);
+  DomainEvaluator(const DomainEvaluator&) = delete;
+  DomainEvaluator& operator=(const DomainEvaluator&) = delete;
+  ~DomainEvaluator();
+
+  /// A domain's share of the whole.
+  struct Share {
+    double energy = 0;                  // eV
+    std::array<double, 9> virial{};     // eV
+    std::vector<double> atom_energies;  // [own atom], eV
+    /// The caller adds the rows of ghosts to those of their owners.
+    std::vector<double> forces;        // [atom, 3], eV/Å
+    std::vector<double> atom_virials;  // [atom, 9], eV. Empty unless asked for.
+  };
+
+  /// The result lasts until the next call. If the domain communicates, all processes must call this
+  /// together, with the same `atom_virials`.
+  const Share& operator()(const Domain& domain, bool atom_virials = false);
+
+ private:
+  struct Compiled;
+
+  Compiled& compiled(bool exchanges, bool atom_virials);
+  void check_types() const;
+  void find_originals();
+  void gather_centres(std::span<const std::int32_t> centres);
+  void evaluate(Compiled& compiled, std::span<const std::int32_t> centres);
+  void add_results(std::span<const std::int32_t> own);
+
+  const Model& model_;
+  bool passes_messages_;
+  HostMap exchange_;
+  std::array<std::unique_ptr<Compiled>, 4> compiled_;
+
+  const Domain* domain_ = nullptr;
+  DomainSearch search_;
+  std::vector<std::int32_t> centres_;    // The own atoms that are present.
+  std::vector<std::int32_t> originals_;  // See Surroundings.
+  Frame frame_;                          // The centres in hand.
+  std::vector<Array> results_;
+  Share share_;
+};
+
+}  // namespace deepwell
