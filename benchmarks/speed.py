@@ -42,7 +42,7 @@ FAMILIES = {
     "se_atten_v2": Family("se_atten_compressible/input.json", 10, BOTH),
     "DPA-1": Family("se_atten/input.json", 2),
     "DPA-2": Family("dpa2/input_torch_medium.json", 2),
-    "DPA-3": Family("dpa3/input_torch_dynamic.json", 2),
+    "DPA-3": Family("dpa3/input_torch_dynamic.json", 1),
     "DPA-4": Family("dpa4/input.json", 2),
 }
 

@@ -4,10 +4,15 @@ deepwell_layer(cli
   SOURCES change_bias.cpp console.cpp data.cpp detail_files.cpp freeze.cpp input_reference.cpp neighbor_stat.cpp
           model_source.cpp show.cpp test.cpp test_reports.cpp train.cpp training_data.cpp
           training_setup.cpp
-  USES datasets formats)
+
+          audit.cpp charts.cpp check.cpp comparison.cpp compress.cpp convert.cpp eval_desc.cpp
+          model_devi.cpp report.cpp
+  USES datasets formats
+  PRIVATE Eigen3::Eigen)
 
 add_executable(deepwell
   main.cpp
+  flags/analysis_commands.cpp
   flags/command_line.cpp
   flags/data_commands.cpp
   flags/model_commands.cpp

@@ -14,8 +14,7 @@ void fit_to_data(Model& model, const ChangeBiasArguments& arguments) {
   const Output& output = model.output();
   std::vector<Field> fields = model.input_fields();
   fields.push_back(output.total);
-  std::vector<System> systems = read_source(arguments.data, arguments.model.head, fields);
-  map_types(systems, model.settings().type_map);
+  std::vector<System> systems = read_for(model, arguments.data, arguments.model.head, fields);
   for (System& system : systems) {
     std::erase_if(system.frames,
                   [&](const Frame& frame) { return frame.find(output.total.name) == nullptr; });
@@ -31,11 +30,9 @@ void fit_to_data(Model& model, const ChangeBiasArguments& arguments) {
 
 void change_bias(const ChangeBiasArguments& arguments) {
   const Path source = find_model(arguments.model.path);
-  Path output = arguments.output;
-  if (output.empty()) output = source.parent_path() / (source.stem().string() + "_updated.dw");
-  if (std::filesystem::weakly_canonical(source) == std::filesystem::weakly_canonical(output)) {
-    throw Error("{} would replace the model that it is made from", output.string());
-  }
+  const Path beside = source.parent_path() / (source.stem().string() + "_updated.dw");
+  const Path output = model_output(
+      arguments.model, arguments.output.empty() ? beside : Path(arguments.output), ".dw");
 
   const ModelFile file = open_model(arguments.model);
   Model& model = *file.model;

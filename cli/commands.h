@@ -23,6 +23,7 @@ struct ModelSource {
 struct TrainArguments {
   std::string input;
   std::string output = "out.json";
+  std::string checkpoint_suffix = ".dw";
   /// At most one is given.
   std::string init_model, restart, finetune;
   std::string head, adapter;
@@ -34,6 +35,7 @@ void train(const TrainArguments& arguments, Exchange& exchange, Console& console
 struct FreezeArguments {
   ModelSource checkpoint{"."};
   std::string output = "frozen_model";
+  std::string suffix = ".dw";  // For an output that has none.
   bool as_adapter = false;
 };
 /// Also convert-backend, which takes any model file for a checkpoint.
@@ -83,5 +85,7 @@ void neighbor_stat(const NeighborStatArguments& arguments);
 
 /// The reference page of input.json, in Markdown.
 std::string input_reference();
+/// The same as a JSON Schema.
+std::string input_schema();
 
 }  // namespace deepwell::cli

@@ -72,6 +72,26 @@ std::vector<System> read_source(const DataSource& source, const std::string& hea
                   fields, path);
 }
 
+std::vector<System> read_for(const Model& model, const DataSource& source, const std::string& head,
+                             std::span<const Field> fields) {
+  std::vector<System> systems = read_source(source, head, fields);
+  map_types(systems, model.settings().type_map);
+  return systems;
+}
+
+std::vector<std::span<const Frame>> in_chunks(std::span<const Frame> frames) {
+  constexpr std::int64_t kAtomsAtOnce = 16384;
+  std::vector<std::span<const Frame>> chunks;
+  while (!frames.empty()) {
+    std::size_t count = 0;
+    for (std::int64_t atoms = 0; count < frames.size() && atoms < kAtomsAtOnce; ++count)
+      atoms += frames[count].size();
+    chunks.push_back(frames.first(count));
+    frames = frames.subspan(count);
+  }
+  return chunks;
+}
+
 void load_tables(const ModelSettings& settings, const Path& listed_in) {
   settings.atomic->load_tables([&](const std::string& file) {
     const std::string text = read_text(locate(file, listed_in));

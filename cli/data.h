@@ -23,6 +23,13 @@ std::vector<System> read_all(const std::vector<std::string>& locations,
 std::vector<System> read_source(const DataSource& source, const std::string& head,
                                 std::span<const Field> fields);
 
+/// The same, with the types of `model`.
+std::vector<System> read_for(const Model& model, const DataSource& source, const std::string& head,
+                             std::span<const Field> fields);
+
+/// Runs of frames whose predictions take little memory.
+std::vector<std::span<const Frame>> in_chunks(std::span<const Frame> frames);
+
 /// Reads the pair tables of a new model. Their files are found as data is.
 void load_tables(const ModelSettings& settings, const Path& listed_in);
 

@@ -7,12 +7,8 @@
 namespace deepwell::cli {
 
 void freeze(const FreezeArguments& arguments) {
-  Path output = arguments.output;
-  if (!output.has_extension()) output += ".dw";
+  const Path output = model_output(arguments.checkpoint, arguments.output, arguments.suffix);
   const Path checkpoint = find_model(arguments.checkpoint.path);
-  if (std::filesystem::weakly_canonical(checkpoint) == std::filesystem::weakly_canonical(output)) {
-    throw Error("{} would replace the checkpoint that it is made from", output.string());
-  }
   const ModelFile file = open_model(arguments.checkpoint);
   if (arguments.as_adapter) {
     if (is_deepmd_name(output)) throw Error("an adapter is a .dw file, not {}", output.string());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 
 #include "deepwell/cli/commands.h"
@@ -16,7 +17,10 @@ constexpr std::string_view kIntroduction = R"(# Input reference
 
 The input of `deepwell train` is JSON, with comments allowed, or YAML. Keys that start with `_` are
 comments. An unknown or repeated key is an error. A heading such as `loss[dos]` stands for that section
-with `"type": "dos"`.
+with `"type": "dos"`, and `list[]` for each item of a list.
+
+For completion and checks in an editor, run `deepwell doc-train-input --out-type json_schema >
+schema.json`, and start the input with `"$schema": "schema.json"`.
 )";
 
 std::string tables(const std::vector<Options::Entry>& entries) {
@@ -68,12 +72,31 @@ std::string key_list(std::string_view title, std::string_view meaning,
   return text;
 }
 
+Options::Reference describe_input() {
+  TrainingInput input;
+  return Options::describe([&](Options& options) { input.declare(options); });
+}
+
 }  // namespace
 
+std::string input_schema() {
+  Json one_task = Json::parse(describe_input().schema);
+  one_task["properties"]["$schema"] = {{"type", "string"}};
+  one_task["properties"]["model"]["properties"]["finetune_head"] = {{"type", "string"}};
+  Json schema = Json::parse(R"({
+    "$schema": "https://json-schema.org/draft/2020-12/schema",
+    "title": "The input of deepwell train",
+    "if": {"required": ["model"], "properties": {"model": {"required": ["model_dict"]}}},
+    "then": {"properties": {
+      "learning_rate": {"$ref": "#/else/properties/learning_rate"},
+      "optimizer": {"$ref": "#/else/properties/optimizer"},
+      "loss_dict": {"patternProperties": {"^[^_]": {"$ref": "#/else/properties/loss"}}}}}})");
+  schema["else"] = std::move(one_task);
+  return schema.dump(1) + "\n";
+}
+
 std::string input_reference() {
-  TrainingInput input;
-  const Options::Reference reference =
-      Options::describe([&](Options& options) { input.declare(options); });
+  const Options::Reference reference = describe_input();
   return std::string(kIntroduction) + tables(reference.entries) +
          key_list("Refused keys",
                   "These would change the result and are not implemented. Only a value that "

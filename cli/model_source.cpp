@@ -78,6 +78,15 @@ ModelFile open_model(const ModelSource& source) {
   return {apply_adapter(find_model(source.adapter), *file.model)};
 }
 
+Path model_output(const ModelSource& source, Path name, std::string_view suffix) {
+  if (!name.has_extension()) name += suffix;
+  if (std::filesystem::weakly_canonical(find_model(source.path)) ==
+      std::filesystem::weakly_canonical(name)) {
+    throw Error("{} would replace the model that it is made from", name.string());
+  }
+  return name;
+}
+
 Json with_saved_architecture(const Json& section, const Model& saved, Leeway leeway) {
   const Json given = section.is_object() ? section : Json::object();
   const Json type_map = given.value("type_map", Json::array());

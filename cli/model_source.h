@@ -8,6 +8,10 @@ namespace deepwell::cli {
 /// The head of the file that the user means, with the adapter applied if there is one.
 ModelFile open_model(const ModelSource& source);
 
+/// Where to write a model that is made from `source`: `name`, with `suffix` if it has none. Throws
+/// if that is the source itself.
+Path model_output(const ModelSource& source, Path name, std::string_view suffix);
+
 /// How an input may depart from the saved model that it starts from.
 struct Leeway {
   /// It may have other elements.

@@ -82,7 +82,8 @@ std::int64_t kept(std::int64_t count, const RunSettings& settings, std::int64_t 
 /// The loop over the steps, with its reports and checkpoints. Every rank runs it; rank 0 writes.
 class Run {
  public:
-  Run(TrainingSetup& setup, Trainer& trainer, bool writes, Console& console)
+  Run(TrainingSetup& setup, const std::string& suffix, Trainer& trainer, bool writes,
+      Console& console)
       : settings_(setup.input().training),
         heads_(setup.heads()),
         trainer_(trainer),
@@ -90,7 +91,7 @@ class Run {
         console_(console),
         last_step_(trainer.total_steps()),
         checkpoints_(settings_.save_ckpt, kept(settings_.max_ckpt_keep, settings_, last_step_),
-                     settings_.save_dir.value_or("")),
+                     settings_.save_dir.value_or(""), suffix),
         averaged_models_(checkpoints_.of_average(kept(
             settings_.ema_ckpt_keep.value_or(settings_.max_ckpt_keep), settings_, last_step_))),
         first_step_(trainer.steps_done()),
@@ -227,7 +228,7 @@ void train(const TrainArguments& arguments, Exchange& exchange, Console& console
            exchange.size(), thread_count(), cpu_instruction_set());
 
   exchange.sum(Array::scalar(0.0));  // No file moves until every rank has read what it needs.
-  Run run(setup, trainer, /*writes=*/exchange.rank() == 0, console);
+  Run run(setup, arguments.checkpoint_suffix, trainer, /*writes=*/exchange.rank() == 0, console);
   if (exchange.rank() == 0) run.open_files(arguments, setup.resolved_input());
   run.train();
 }

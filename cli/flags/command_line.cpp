@@ -10,14 +10,15 @@ CommandLine::CommandLine()
   app.set_version_flag("--version", "Deepwell " DEEPWELL_VERSION);
   app.require_subcommand(1);
   // Scripts written for `dp` name a back end, of which there is only one here.
-  app.add_flag(
-         "--tf,--tensorflow,--pt,--pytorch,--pt-expt,--pytorch-exportable,--jax,--pd,--paddle")
-      ->group("");
+  app.add_flag("--pt,--pytorch",
+               "Name files .pt and .pth, as DP-GEN expects; they hold our format");
+  app.add_flag("--tf,--tensorflow,--pt-expt,--pytorch-exportable,--jax,--pd,--paddle")->group("");
   app.add_option("-b,--backend")->group("");
 
   add_training_commands(*this);
   add_model_commands(*this);
   add_data_commands(*this);
+  add_analysis_commands(*this);
 }
 
 void CommandLine::add_group(const std::string& name, const std::string& help) {
@@ -42,6 +43,14 @@ CLI::App& CommandLine::add_action(const std::string& name, const std::string& he
       "--threads", threads,
       "Threads per process. Default: OMP_NUM_THREADS, or else its share of the cores");
   return command;
+}
+
+void CommandLine::follow_backend(CLI::App& command, std::string& suffix, const char* pytorch) {
+  command.parse_complete_callback([this, &suffix, pytorch] {
+    const CLI::results_t& named = app.get_option("--backend")->results();
+    const bool is_named = named == CLI::results_t{"pt"} || named == CLI::results_t{"pytorch"};
+    if (is_named || app.count("--pt") > 0) suffix = pytorch;
+  });
 }
 
 CommandLine::Action CommandLine::on_first_rank(std::function<void()> action) {

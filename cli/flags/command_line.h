@@ -44,6 +44,9 @@ class CommandLine {
 
   CLI::App& add_action(const std::string& name, const std::string& help, Action action);
   void add_group(const std::string& name, const std::string& help);
+  /// Scripts that say `--pt` go on to look for files with PyTorch's suffixes. In such a call, this
+  /// sets `suffix` to `pytorch`.
+  void follow_backend(CLI::App& command, std::string& suffix, const char* pytorch);
   static Action on_first_rank(std::function<void()> action);
 
   CLI::App app;
@@ -69,5 +72,6 @@ CLI::App& add_data(CLI::App& command, DataSource& source);
 void add_training_commands(CommandLine& line);
 void add_model_commands(CommandLine& line);
 void add_data_commands(CommandLine& line);
+void add_analysis_commands(CommandLine& line);
 
 }  // namespace deepwell::cli

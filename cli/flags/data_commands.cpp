@@ -30,13 +30,23 @@ void add_neighbor_stat(CommandLine& line) {
   command.add_flag("--mixed-type,--one-type", stat.mixed_type, "Count all types together");
 }
 
+void print_reference(const std::string& kind) {
+  std::cout << (kind == "json_schema" ? input_schema() : input_reference());
+}
+
+void add_input_reference(CommandLine& line) {
+  const auto [command, kind] =
+      line.add("doc-train-input", "Print the reference of the input file", print_reference);
+  command.add_option("--out-type", kind, "markdown, the default, or json_schema for editors")
+      ->check(CLI::IsMember({"markdown", "json_schema"}));
+}
+
 }  // namespace
 
 void add_data_commands(CommandLine& line) {
   add_test(line);
   add_neighbor_stat(line);
-  line.add_action("doc-train-input", "Print the reference of the input file",
-                  CommandLine::on_first_rank([] { std::cout << input_reference(); }));
+  add_input_reference(line);
 }
 
 }  // namespace deepwell::cli

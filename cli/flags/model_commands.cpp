@@ -16,6 +16,7 @@ void add_freeze(CommandLine& line) {
   add_head(command, freeze.checkpoint.head);
   command.add_flag("--adapter", freeze.as_adapter, "Write only what fine-tuning changed");
   refuse(command, "--hessian", 0);
+  line.follow_backend(command, freeze.suffix, ".pth");
 }
 
 void add_convert(CommandLine& line) {

@@ -31,6 +31,7 @@ void add_train(CommandLine& line) {
                   "master: rank 0 logs; collect: all do; workers: all do, each to its own log file")
       ->check(CLI::IsMember({"master", "collect", "workers"}));
   refuse(command, "--force-load", 0);
+  line.follow_backend(command, train.checkpoint_suffix, ".pt");
 }
 
 }  // namespace

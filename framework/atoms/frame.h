@@ -16,7 +16,7 @@ struct Field {
   /// fparam, aparam, atom_ener, atom_pref, numb_copy, dipole and so on. A name that starts with
   /// atom_ also finds atomic_, and the other way round.
   std::string name;
-  std::int64_t width = 1;  // Numbers per atom, or per frame.
+  std::int64_t width = 1;  // Numbers per atom, or per frame. With 0, a file may give any count.
   bool per_atom = false;
   /// If there are any, a file may give a per-atom field for the atoms of these types alone, and the
   /// others get zeros.
@@ -52,6 +52,8 @@ struct System {
   /// The element of each type. Empty if the data gives only numbers.
   std::vector<std::string> type_map;
   std::vector<Frame> frames;
+  /// The arrays, keys and columns of its files that no field asked for.
+  std::vector<std::string> unread;
 };
 
 }  // namespace deepwell

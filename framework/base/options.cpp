@@ -22,6 +22,8 @@ struct Codec {
     return std::same_as<T, double> ? "number" : "integer";
   }
 
+  static Json schema() { return {{"type", name()}}; }
+
   static bool fits(const Json& json) {
     if (std::same_as<T, bool>) return json.is_boolean();
     if (std::same_as<T, std::string>) return json.is_string();
@@ -43,6 +45,7 @@ struct Codec {
 template <class T>
 struct Codec<std::optional<T>> {
   static std::string name() { return Codec<T>::name() + " or null"; }
+  static Json schema() { return {{"anyOf", {Codec<T>::schema(), {{"type", "null"}}}}}; }
 
   static bool read(const Json& json, std::optional<T>& value) {
     T held{};
@@ -59,6 +62,7 @@ struct Codec<std::optional<T>> {
 template <class T>
 struct Codec<std::vector<T>> {
   static std::string name() { return "list of (" + Codec<T>::name() + ")"; }
+  static Json schema() { return {{"type", "array"}, {"items", Codec<T>::schema()}}; }
 
   static bool read(const Json& json, std::vector<T>& values) {
     if (!json.is_array()) return false;
@@ -84,6 +88,8 @@ struct Codec<std::variant<Ts...>> {
     return fmt::to_string(fmt::join(std::vector{Codec<Ts>::name()...}, " or "));
   }
 
+  static Json schema() { return {{"anyOf", Json::array({Codec<Ts>::schema()...})}}; }
+
   static bool read(const Json& json, std::variant<Ts...>& value) {
     const auto read_as = [&]<class T>(T alternative) {
       const bool fits = Codec<T>::read(json, alternative);
@@ -105,6 +111,14 @@ std::string excerpt(const Json& json) {
   const std::string text =
       json.dump(-1, ' ', /*ensure_ascii=*/true, Json::error_handler_t::replace);
   return text.size() > kShown ? text.substr(0, kShown) + "..." : text;
+}
+
+/// The schema of a section, which takes comments and no keys but its own.
+Json closed(Json schema) {
+  schema["type"] = Json::array({"object", "null"});
+  schema["patternProperties"]["^_"] = true;
+  schema["unevaluatedProperties"] = false;
+  return schema;
 }
 
 }  // namespace
@@ -134,6 +148,7 @@ Options::Reference Options::describe(Declare declare, std::string path) {
   Options options(nullptr, written, std::move(path), reference);
   options.describing_ = true;
   options.run(declare);
+  reference.schema = closed(written).dump();
   return reference;
 }
 
@@ -146,7 +161,7 @@ void Options::run(Declare declare) {
   declare(*this);
   if (describing_) return;
   for (const auto& [key, value] : (is_reading() ? *given_ : written_).items()) {
-    if (key.starts_with('_') || std::ranges::count(known_, key) > 0) continue;
+    if (key.starts_with('_') || key == "$schema" || std::ranges::count(known_, key) > 0) continue;
     throw Error("unknown key '{}'; did you mean '{}'?", path_of(key), nearest(key, known_));
   }
   if (!first_problem_.empty()) throw Error("{}", first_problem_);
@@ -158,8 +173,12 @@ void Options::operator()(std::string_view key, T& value, std::string_view help) 
   if (const Json* json = find(key); json != nullptr && !Codec<T>::read(*json, value)) {
     fail(key, fmt::format("must be of type {}, not {}", Codec<T>::name(), excerpt(*json)));
   }
-  const Json& written = written_[main_spelling(key)] = Codec<T>::write(value);
-  if (!describing_) return;
+  Json written = Codec<T>::write(value);
+  if (!describing_) return record(key, std::move(written));
+  Json schema = Codec<T>::schema();
+  schema["description"] = help;
+  schema["default"] = written;
+  record(key, std::move(schema));
   const std::vector<std::string_view> spellings = split(key, '|');
   reference_.entries.push_back(
       {path_of(key), fmt::to_string(fmt::join(spellings.begin() + 1, spellings.end(), ", ")),
@@ -180,7 +199,20 @@ void Options::section(std::string_view key, Declare declare) {
     // The section may be there under a misspelt name, which is the better thing to report.
     if (first_problem_.empty()) first_problem_ = error.what();
   }
-  written_[main_spelling(key)] = std::move(written);
+  record(key, describing_ ? closed(std::move(written)) : std::move(written));
+}
+
+void Options::record(std::string_view key, Json value) {
+  if (!describing_) {
+    written_[main_spelling(key)] = std::move(value);
+    return;
+  }
+  const std::vector<std::string_view> spellings = split(key, '|');
+  for (const std::string_view spelling : spellings) {
+    written_["properties"][spelling] = value;
+    // Editors still check such a key, and no longer offer it.
+    value["doNotSuggest"] = true;
+  }
 }
 
 std::size_t Options::list_length(std::string_view key) const {
@@ -193,29 +225,47 @@ void Options::sections(std::string_view key, std::string_view help, std::size_t 
                        FunctionRef<void(std::size_t, Options&)> declare) {
   know(key);
   if (describing_)
-    reference_.entries.push_back(
-        {path_of(key), "", "list of objects", "required", std::string(help)});
+    reference_.entries.push_back({path_of(key), "", "list of objects", "[]", std::string(help)});
   Json list = Json::array();
   for (std::size_t index = 0; index < count; ++index) {
     Options inner(is_reading() ? &find(key)->at(index) : nullptr, list.emplace_back(),
-                  fmt::format("{}.{}", path_of(key), index), reference_);
+                  describing_ ? path_of(key) + "[]" : fmt::format("{}.{}", path_of(key), index),
+                  reference_);
     inner.describing_ = describing_;
     inner.run([&](Options& options) { declare(index, options); });
   }
-  written_[main_spelling(key)] = std::move(list);
+  if (describing_) {
+    list = {{"type", Json::array({"array", "null"})},
+            {"description", help},
+            {"items", closed(list[0])}};
+  }
+  record(key, std::move(list));
 }
 
 bool Options::is_new_registry(const void* registry) {
-  if (std::ranges::count(reference_.registries, registry) > 0) return false;
-  reference_.registries.push_back(registry);
+  std::vector<const void*>& registries = reference_.registries;
+  const auto known = std::ranges::find(registries, registry);
+  const std::string anchor = fmt::format("kinds{}", known - registries.begin());
+  written_["$ref"] = "#" + anchor;
+  if (known != registries.end()) return false;
+  registries.push_back(registry);
+  written_["$defs"]["kinds"]["$anchor"] = anchor;
   return true;
 }
 
-void Options::describe_kind(std::string_view kind, Declare declare) {
+void Options::describe_kind(std::string_view kind, bool is_default, Declare declare) {
+  const std::vector<std::string_view> spellings = split(kind, ",", EmptyParts::drop);
   Json written;
-  Options inner(nullptr, written, fmt::format("{}[{}]", path_, kind), reference_);
+  Options inner(nullptr, written, fmt::format("{}[{}]", path_, spellings[0]), reference_);
   inner.describing_ = true;
   inner.run(declare);
+
+  Json& kinds = written_["$defs"]["kinds"];
+  Json condition;
+  condition["properties"]["type"]["enum"] = spellings;
+  if (!is_default) condition["required"] = Json::array({"type"});
+  kinds["allOf"].push_back({{"if", condition}, {"then", written}});
+  for (const std::string_view name : spellings) kinds["properties"]["type"]["enum"].push_back(name);
 }
 
 void Options::check(bool holds, std::string_view key, std::string_view problem) {
@@ -225,6 +275,7 @@ void Options::check(bool holds, std::string_view key, std::string_view problem) 
 
 void Options::check_one_of(std::string_view key, const std::string& value,
                            const std::vector<std::string>& allowed) {
+  if (describing_) written_["properties"][main_spelling(key)]["examples"] = allowed;
   if (std::ranges::count(allowed, value) > 0) return;
   fail(key,
        fmt::format("is '{}', but only these are implemented: {}", value, fmt::join(allowed, ", ")));
@@ -234,12 +285,18 @@ void Options::ignore(std::initializer_list<std::string_view> keys) {
   for (const std::string_view key : keys) {
     know(key);
     if (describing_ || find(key) != nullptr) reference_.ignored.push_back(path_of(key));
+    if (describing_) record(key, {{"description", "Ignored."}, {"doNotSuggest", true}});
   }
 }
 
 void Options::refuse(std::string_view key, std::string_view neutral) {
   know(key);
-  if (describing_) reference_.refused.push_back(path_of(key));
+  if (describing_) {
+    reference_.refused.push_back(path_of(key));
+    record(key, {{"description", "Not implemented."},
+                 {"doNotSuggest", true},
+                 {"enum", Json::array({nullptr, Json::parse(neutral)})}});
+  }
   if (has(key) && *find(key) != Json::parse(neutral)) {
     fail(key, fmt::format("= {} is not implemented", excerpt(*find(key))));
   }
@@ -259,7 +316,10 @@ void Options::know(std::string_view key) {
 }
 
 void Options::require(std::string_view key) {
-  if (describing_) reference_.entries.back().fallback = "required";
+  if (describing_) {
+    reference_.entries.back().fallback = "required";
+    written_["properties"][main_spelling(key)].erase("default");
+  }
   check(!is_reading() || has(key), key, "is missing");
 }
 

@@ -38,6 +38,7 @@ class Options {
     std::vector<Entry> entries;
     std::vector<std::string> ignored, refused;
     std::vector<const void*> registries;  // Those whose kinds are among the entries.
+    std::string schema;                   // The same as a JSON Schema.
   };
 
   /// Takes the values from `given`, and throws if it is not valid. Keys that start with an
@@ -80,6 +81,9 @@ class Options {
   template <class Settings>
   void sections(std::string_view key, std::vector<Settings>& list, std::string_view help) {
     if (is_reading()) list = std::vector<Settings>(list_length(key));
+    if (is_describing()) {
+      return sections(key, help, 1, [](std::size_t, Options& inner) { Settings().declare(inner); });
+    }
     sections(key, help, list.size(),
              [&](std::size_t index, Options& inner) { list[index].declare(inner); });
   }
@@ -97,9 +101,9 @@ class Options {
   void refuse(std::string_view key, std::string_view neutral = "null");
 
   /// For the reference: whether that registry is met for the first time, and the options of one of
-  /// its kinds, which are listed under "PATH[kind]".
+  /// its kinds, which are listed under "PATH[kind]". `kind` lists its spellings, with commas.
   bool is_new_registry(const void* registry);
-  void describe_kind(std::string_view kind, Declare declare);
+  void describe_kind(std::string_view kind, bool is_default, Declare declare);
 
   bool is_describing() const { return describing_; }
   bool is_reading() const { return given_ != nullptr; }
@@ -115,12 +119,13 @@ class Options {
   void sections(std::string_view key, std::string_view help, std::size_t count,
                 FunctionRef<void(std::size_t, Options&)> declare);
   void know(std::string_view key);
+  void record(std::string_view key, Json value);
   void require(std::string_view key);
   const Json* find(std::string_view key) const;
   std::string path_of(std::string_view key) const;
 
   const Json* given_;  // Null unless reading.
-  Json& written_;
+  Json& written_;      // The values or, when describing, their schema.
   std::string path_;
   Reference& reference_;
   bool describing_ = false;

@@ -65,7 +65,7 @@ class Set {
     }
     if (layout_.periodic) read_cells(added);
     for (const Field& field : fields) {
-      if (store_.contains(stored_name(field))) read_field(field, added);
+      if (store_.contains(stored_name(field))) read_field(with_width(field), added);
     }
     std::ranges::for_each(added, check_frame);
   }
@@ -75,6 +75,14 @@ class Set {
   std::string stored_name(const Field& field) const {
     const std::string name = short_name(field.name) + suffix_;
     return store_.contains(name) ? name : long_name(name);
+  }
+
+  Field with_width(Field field) const {
+    if (field.width > 0) return field;
+    const std::int64_t rows = frame_count_.value() * (field.per_atom ? layout_.slots() : 1);
+    field.width = std::max<std::int64_t>(
+        1, std::ssize(store_.numbers(stored_name(field)).values) / std::max<std::int64_t>(rows, 1));
+    return field;
   }
 
   /// A per-atom field is given for every slot or else, if that is not 0, for `selected` atoms.
@@ -183,7 +191,24 @@ std::vector<std::string> set_names(const Store& store) {
   return names;
 }
 
+void note_unread_files(const Store& store, std::string_view suffix, std::span<const Field> fields,
+                       System& system) {
+  for (const auto& entry : store.entries()) {
+    if (entry.name.ends_with(suffix)) note_unread(Path(entry.name).stem().string(), fields, system);
+  }
+}
+
 }  // namespace
+
+void note_unread(std::string_view name, std::span<const Field> fields, System& system) {
+  for (const char* geometry :
+       {"coord", "box", "type", "type_map", "real_atom_types", "atom_types"}) {
+    if (name == geometry) return;
+  }
+  const auto asks = [&](const Field& field) { return short_name(field.name) == short_name(name); };
+  if (std::ranges::any_of(fields, asks) || std::ranges::count(system.unread, name) > 0) return;
+  system.unread.emplace(std::ranges::upper_bound(system.unread, name), name);
+}
 
 bool is_deepmd_system(const Store& store) { return store.contains("type.raw"); }
 
@@ -205,13 +230,16 @@ System read_deepmd_system(const Store& store, std::span<const Field> fields) {
     }
     layout.mixed = store.contains("real_atom_types.raw");
     Set(store, ".raw", layout).append_to(system.frames, fields);
+    note_unread_files(store, ".raw", fields, system);
   } else {
     // If one set has its own types then all need them, since type.raw means nothing.
     layout.mixed = std::ranges::any_of(sets, [&](const std::string& name) {
       return store.open(name)->contains("real_atom_types.npy");
     });
     for (const std::string& name : sets) {
-      Set(*store.open(name), ".npy", layout).append_to(system.frames, fields);
+      const std::unique_ptr<Store> set = store.open(name);
+      Set(*set, ".npy", layout).append_to(system.frames, fields);
+      note_unread_files(*set, ".npy", fields, system);
     }
   }
   return system;

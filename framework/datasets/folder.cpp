@@ -1,8 +1,14 @@
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <fstream>
+#include <span>
 #include <utility>
 
 #include "deepwell/base/error.h"
 #include "deepwell/base/log.h"
 #include "deepwell/datasets/npy.h"
+#include "deepwell/datasets/sink.h"
 #include "deepwell/datasets/store.h"
 #include "deepwell/datasets/text.h"
 
@@ -64,7 +70,54 @@ class Folder final : public Store {
   Path path_;
 };
 
+class FolderSink final : public Sink {
+ public:
+  explicit FolderSink(Path path) : path_(std::move(path)) {}
+
+  void numbers(const Path& name, const NumericArray& array) override {
+    const std::span values = array.values;
+    if (name.extension() == ".npy") {
+      static_assert(std::endian::native == std::endian::little);
+      return write(name,
+                   npy_header("<f8", array.shape)
+                       .append(reinterpret_cast<const char*>(values.data()), values.size_bytes()));
+    }
+    std::string text;
+    const std::size_t width = values.size() / array.shape.at(0);
+    for (std::size_t first = 0; first < values.size(); first += width) {
+      text += fmt::format("{}\n", fmt::join(values.subspan(first, width), " "));
+    }
+    write(name, text);
+  }
+
+  void integers(const Path& name, const std::vector<std::int32_t>& values) override {
+    write(name, fmt::format("{}\n", fmt::join(values, "\n")));
+  }
+
+  void words(const Path& name, const std::vector<std::string>& words) override {
+    write(name, fmt::format("{}\n", fmt::join(words, "\n")));
+  }
+
+  void flag(const Path& name) override { write(name, ""); }
+
+ private:
+  /// Without AtomicFile, whose sync would take minutes for thousands of formulas.
+  void write(const Path& name, std::string_view bytes) const {
+    fs::create_directories((path_ / name).parent_path());
+    std::ofstream file(path_ / name, std::ios::binary);
+    file << bytes;
+    file.close();
+    if (!file) throw Error("cannot write {}", (path_ / name).string());
+  }
+
+  Path path_;
+};
+
 }  // namespace
+
+std::unique_ptr<Sink> create_folder(const Path& folder) {
+  return std::make_unique<FolderSink>(folder);
+}
 
 std::unique_ptr<Store> open_folder(const Path& folder) { return std::make_unique<Folder>(folder); }
 

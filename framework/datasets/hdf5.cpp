@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "deepwell/base/error.h"
+#include "deepwell/base/function_ref.h"
+#include "deepwell/datasets/sink.h"
 #include "deepwell/datasets/store.h"
 
 namespace deepwell::datasets {
@@ -92,7 +94,51 @@ class Group final : public Store {
   std::string path_, prefix_;
 };
 
+class FileSink final : public Sink {
+ public:
+  explicit FileSink(const Path& path) : file_(path.string(), HighFive::File::Excl) {}
+
+  void numbers(const Path& name, const NumericArray& array) override {
+    const std::vector<std::size_t> shape(array.shape.begin(), array.shape.end());
+    write(name, [&] {
+      file_.createDataSet<double>(name, HighFive::DataSpace(shape)).write_raw(array.values.data());
+    });
+  }
+
+  void integers(const Path& name, const std::vector<std::int32_t>& values) override {
+    write(name, [&] { file_.createDataSet(name, values); });
+  }
+
+  /// Of one length, which is how NumPy takes them for text.
+  void words(const Path& name, const std::vector<std::string>& words) override {
+    const HighFive::FixedLengthStringType type(
+        std::ranges::max(words, {}, &std::string::size).size(),
+        HighFive::StringPadding::NullPadded);
+    write(name,
+          [&] { file_.createDataSet(name, HighFive::DataSpace::From(words), type).write(words); });
+  }
+
+  void flag(const Path& name) override {
+    write(name, [&] { file_.createDataSet(name, std::int32_t{1}); });
+  }
+
+ private:
+  /// Flushes, since a failure in closing the file would go unseen.
+  void write(const Path& name, FunctionRef<void()> action) {
+    quietly("writing " + name.string(), [&] {
+      action();
+      file_.flush();
+    });
+  }
+
+  HighFive::File file_;
+};
+
 }  // namespace
+
+std::unique_ptr<Sink> create_hdf5(const Path& file) {
+  return quietly(file.string(), [&] { return std::make_unique<FileSink>(file); });
+}
 
 std::unique_ptr<Store> open_hdf5(const Path& file, const std::string& group) {
   const std::string path = file.string();

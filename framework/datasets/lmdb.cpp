@@ -2,6 +2,7 @@
 
 #include <lmdb.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <utility>
@@ -111,15 +112,23 @@ class Record final : public NamedArrays {
     return within(path_, [&] { return map_.numbers(key(name)); });
   }
 
+  std::vector<std::string_view> names() const {
+    std::vector<std::string_view> names = map_.keys();
+    std::erase_if(names, [](std::string_view name) { return name.starts_with("find_"); });
+    for (const auto& [usual, other] : kKeys) std::ranges::replace(names, other, usual);
+    return names;
+  }
+
  private:
+  static constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kKeys = {
+      {{"coord", "coords"},
+       {"box", "cells"},
+       {"energy", "energies"},
+       {"force", "forces"},
+       {"virial", "virials"},
+       {"atom_types", "atype"}}};
+
   std::string_view key(std::string_view name) const {
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 6> kKeys = {
-        {{"coord", "coords"},
-         {"box", "cells"},
-         {"energy", "energies"},
-         {"force", "forces"},
-         {"virial", "virials"},
-         {"atom_types", "atype"}}};
     for (const auto& [usual, other] : kKeys) {
       if (name == usual && map_.contains(other)) return other;
     }
@@ -144,7 +153,7 @@ std::vector<System> read_lmdb(const Path& file, const std::string& name,
   const Metadata metadata = within(name, [&] { return Metadata(database.get("__metadata__")); });
   const bool numbered = !metadata.system_ids.empty();
 
-  std::map<std::int64_t, std::vector<Frame>> groups;
+  std::map<std::int64_t, System> groups;
   for (std::int64_t index = 0; index < metadata.frames; ++index) {
     const std::string origin = fmt::format("{}, frame {}", name, index);
     const Record record(within(origin, [&] { return database.get(metadata.key(index)); }), origin);
@@ -152,7 +161,9 @@ std::vector<System> read_lmdb(const Path& file, const std::string& name,
     const std::int64_t group = within(origin, [&] {
       return numbered ? to_count(metadata.system_ids[index], "frame_system_ids") : frame.size();
     });
-    groups[group].push_back(std::move(frame));
+    System& system = groups[group];
+    system.frames.push_back(std::move(frame));
+    for (const std::string_view key : record.names()) note_unread(key, fields, system);
   }
   if (numbered && groups.rbegin()->first >= std::ssize(groups)) {
     log_warning("{}: some system numbers have no frames; auto_prob counts only the {} that have",
@@ -161,11 +172,12 @@ std::vector<System> read_lmdb(const Path& file, const std::string& name,
 
   std::vector<System> systems;
   systems.reserve(groups.size());
-  for (auto& [group, frames] : groups) {
+  for (auto& [group, system] : groups) {
     const std::string part =
         numbered ? fmt::format(" (system {})", group) : fmt::format(" ({} atoms)", group);
-    systems.push_back(
-        {groups.size() > 1 ? name + part : name, metadata.type_map, std::move(frames)});
+    system.name = groups.size() > 1 ? name + part : name;
+    system.type_map = metadata.type_map;
+    systems.push_back(std::move(system));
   }
   return systems;
 }

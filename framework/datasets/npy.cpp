@@ -173,4 +173,14 @@ NumericArray parse_numbers(std::string_view dtype, std::string_view bytes) {
   return decode_array(header, bytes);
 }
 
+std::string npy_header(std::string_view dtype, const std::vector<std::int64_t>& shape) {
+  constexpr std::size_t kAlignment = 64;
+  constexpr std::size_t kPreamble = kMagic.size() + 4;  // With the version and the length.
+  std::string text = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{})}}",
+                                 dtype, fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+  text.append(kAlignment - 1 - (kPreamble + text.size()) % kAlignment, ' ') += '\n';
+  const auto byte = [&](int shift) { return static_cast<char>(text.size() >> shift); };
+  return std::string(kMagic) + '\1' + '\0' + byte(0) + byte(8) + text;
+}
+
 }  // namespace deepwell

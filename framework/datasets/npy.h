@@ -13,4 +13,7 @@ NumericArray parse_npy(std::string_view bytes);
 /// The same without the header, as a list. `dtype` is NumPy's: "float32" or "<f4".
 NumericArray parse_numbers(std::string_view dtype, std::string_view bytes);
 
+/// What comes before the numbers in a .npy file, in C order. `dtype` is a code such as "<f8".
+std::string npy_header(std::string_view dtype, const std::vector<std::int64_t>& shape);
+
 }  // namespace deepwell

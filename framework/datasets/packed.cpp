@@ -102,6 +102,17 @@ bool PackedMap::contains(std::string_view key) const {
   return find(unpacked_->data, key) != nullptr;
 }
 
+std::vector<std::string_view> PackedMap::keys() const {
+  const msgpack_object_map& map = unpacked_->data.via.map;
+  std::vector<std::string_view> keys;
+  for (const msgpack_object_kv& entry : std::span(map.ptr, map.size)) {
+    const bool is_text =
+        entry.key.type == MSGPACK_OBJECT_STR || entry.key.type == MSGPACK_OBJECT_BIN;
+    if (is_text && entry.val.type != MSGPACK_OBJECT_NIL) keys.push_back(text_of(entry.key));
+  }
+  return keys;
+}
+
 const msgpack_object& PackedMap::at(std::string_view key) const {
   if (const msgpack_object* value = find(unpacked_->data, key)) return *value;
   throw Error("it is missing");

@@ -20,6 +20,8 @@ class PackedMap {
   /// An entry that is nil does not count.
   bool contains(std::string_view key) const;
 
+  std::vector<std::string_view> keys() const;
+
   // These throw if the entry is missing or of another kind.
   std::string text(std::string_view key) const;
   std::vector<std::string> words(std::string_view key) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 #include <map>
+#include <set>
 #include <utility>
 
 #include "deepwell/atoms/elements.h"
@@ -150,7 +151,26 @@ class XyzReader {
         frame.fields[field.name] = std::move(label->values);
       }
     }
-    read_atoms(atoms, read_columns(comment), frame);
+    const Columns columns = read_columns(comment);
+    read_atoms(atoms, columns, frame);
+    note_unread(comment, columns);
+  }
+
+  void note_unread(const XyzComment& comment, const Columns& columns) {
+    const auto note = [&](std::string_view name, bool per_atom) {
+      if (!names_seen_.emplace(name, per_atom).second) return;
+      const auto asks = [&](const Field& field) {
+        return field.per_atom == per_atom && feeds(name, field);
+      };
+      if (std::ranges::none_of(fields_, asks)) system_.unread.emplace_back(name);
+    };
+    for (const auto& pair : comment.pairs()) {
+      if (!is_one_of(pair.key, {"Lattice", "Properties", "pbc"})) note(pair.key, false);
+    }
+    for (const Column& column : columns.all) {
+      if (column.first != columns.element.first && column.first != columns.position.first)
+        note(column.name, true);
+    }
   }
 
   std::vector<AtomLabel> labels_among(const Columns& columns) const {
@@ -202,7 +222,8 @@ class XyzReader {
   Lines lines_;
   std::span<const Field> fields_;
   System system_;
-  std::map<std::string_view, std::int32_t> types_;  // By every spelling met so far.
+  std::map<std::string_view, std::int32_t> types_;          // By every spelling met so far.
+  std::set<std::pair<std::string_view, bool>> names_seen_;  // And whether each is a column's.
 };
 
 }  // namespace

@@ -110,7 +110,7 @@ Reading read_numbers(std::string_view key, std::span<const std::string_view> wor
   return within(key, [&] {
     Reading reading{key, std::vector<double>(words.size())};
     std::ranges::transform(words, reading.values.begin(), parse_number);
-    if (std::ssize(words) != width)
+    if (width > 0 && std::ssize(words) != width)
       throw Error("there are {} numbers, not {}", words.size(), width);
     return reading;
   });
@@ -126,6 +126,10 @@ bool spells(std::string_view key, std::string_view field_name) {
   return short_name(word) == name || std::ranges::any_of(kSynonyms, [&](const Synonym& synonym) {
            return synonym.field_name == name && synonym.key == word;
          });
+}
+
+bool feeds(std::string_view key, const Field& field) {
+  return spells(key, field.name) || (field.name == "virial" && spells(key, "stress"));
 }
 
 void merge(std::optional<Reading>& first, Reading next) {

@@ -16,12 +16,15 @@ struct Reading {
   std::vector<double> values;
 };
 
-/// Throws unless `words` are `width` numbers.
+/// Throws unless `words` are numbers, and `width` of them if that is not 0.
 Reading read_numbers(std::string_view key, std::span<const std::string_view> words,
                      std::int64_t width);
 
 /// Whether `key` is one of the ways to write the name of a field.
 bool spells(std::string_view key, std::string_view field_name);
+
+/// The same, or what the field is computed from.
+bool feeds(std::string_view key, const Field& field);
 
 /// Keeps the first spelling of a label in `first`, and throws if a later one disagrees with it.
 void merge(std::optional<Reading>& first, Reading next);

@@ -25,22 +25,36 @@ void replace_by_link(const Path& name, const Path& file) {
   fs::rename(temporary, name);
 }
 
+std::optional<Path> with_model_suffix(const Path& stem) {
+  std::optional<Path> found;
+  for (const char* suffix : {".dw", ".pt", ".pth", ".pb"}) {
+    const Path file = stem.string() + suffix;
+    if (!fs::exists(file)) continue;
+    if (found)
+      throw Error("{} may mean {} or {}; name one of them", stem.string(), found->string(),
+                  file.string());
+    found = file;
+  }
+  return found;
+}
+
 }  // namespace
 
-Checkpoints::Checkpoints(Path prefix, std::int64_t keep, const Path& folder)
+Checkpoints::Checkpoints(Path prefix, std::int64_t keep, const Path& folder, std::string suffix)
     : prefix_(std::move(prefix)),
       keep_(keep),
-      folder_(folder.empty() ? prefix_.parent_path() : folder) {}
+      folder_(folder.empty() ? prefix_.parent_path() : folder),
+      suffix_(std::move(suffix)) {}
 
 Checkpoints Checkpoints::of_average(std::int64_t keep) const {
   const std::string name = prefix_.stem().string() + "_ema" + prefix_.extension().string();
-  Checkpoints average(prefix_.parent_path() / name, keep, folder_);
+  Checkpoints average(prefix_.parent_path() / name, keep, folder_, suffix_);
   average.has_pointer_ = false;
   return average;
 }
 
 Path Checkpoints::numbered_file(std::int64_t step) const {
-  return folder_ / fmt::format("{}-{}.dw", prefix_.filename().string(), step);
+  return folder_ / fmt::format("{}-{}{}", prefix_.filename().string(), step, suffix_);
 }
 
 Path Checkpoints::pointer_beside() const { return folder_of(prefix_) / kPointer; }
@@ -79,7 +93,7 @@ std::map<std::int64_t, Path> Checkpoints::numbered() const {
   const std::string start = prefix_.filename().string() + "-";
   for (const Path& file : fs::directory_iterator(folder)) {
     const std::string stem = file.stem().string();
-    if (file.extension() != ".dw" || !stem.starts_with(start)) continue;
+    if (file.extension() != suffix_ || !stem.starts_with(start)) continue;
     if (const auto step = to_number<std::int64_t>(stem.substr(start.size()))) found[*step] = file;
   }
   return found;
@@ -100,14 +114,12 @@ Path find_model(const Path& path) {
   if (fs::is_directory(path)) {
     if (fs::is_regular_file(path / kPointer))
       return path / split(read_text(path / kPointer), '\n')[0];
-    if (fs::exists(path / "model.ckpt.dw")) return path / "model.ckpt.dw";
+    if (const auto file = with_model_suffix(path / "model.ckpt")) return *file;
     throw Error("the folder {} holds no checkpoint", path.string());
   }
-  const Path with_suffix = path.string() + ".dw";
-  if (!fs::exists(path) && !fs::exists(with_suffix)) {
-    throw Error("there is no model or checkpoint {}", path.string());
-  }
-  return fs::exists(path) ? path : with_suffix;
+  if (fs::exists(path)) return path;
+  if (const auto file = with_model_suffix(path)) return *file;
+  throw Error("there is no model or checkpoint {}", path.string());
 }
 
 }  // namespace deepwell

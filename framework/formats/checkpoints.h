@@ -13,8 +13,8 @@ namespace deepwell {
 class Checkpoints {
  public:
   /// Keeps the last `keep`, or all if that is not positive. The numbered files go into `folder`, if
-  /// one is given.
-  Checkpoints(Path prefix, std::int64_t keep, const Path& folder = {});
+  /// one is given. Another suffix changes only the names.
+  Checkpoints(Path prefix, std::int64_t keep, const Path& folder = {}, std::string suffix = ".dw");
 
   /// Those of the same run's averaged weights: model_ema.ckpt for model.ckpt. `checkpoint` never
   /// names them.
@@ -33,16 +33,17 @@ class Checkpoints {
   std::map<std::int64_t, Path> numbered() const;
   Path numbered_file(std::int64_t step) const;
   Path pointer_beside() const;
-  Path newest() const { return prefix_.string() + ".dw"; }
+  Path newest() const { return prefix_.string() + suffix_; }
 
   Path prefix_;
   std::int64_t keep_;
   Path folder_;  // Of the numbered files. Empty for the working directory.
+  std::string suffix_;
   bool has_pointer_ = true;
 };
 
-/// The file that a user means: the path itself, the path with .dw added, or, for a folder, its
-/// newest checkpoint.
+/// The file that a user means: the path itself, the path with a model's suffix added, or, for a
+/// folder, its newest checkpoint.
 Path find_model(const Path& path);
 
 }  // namespace deepwell

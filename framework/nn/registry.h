@@ -102,7 +102,8 @@ class Choice {
     type.empty() ? options.required("type", type, kinds + ".") : options("type", type, kinds + ".");
     if (!options.is_new_registry(&registry)) return;
     for (const auto& kind : registry.kinds()) {
-      options.describe_kind(kind.name, [&](Options& inner) { kind.create()->declare(inner); });
+      options.describe_kind(kind.name + "," + kind.aliases, kind.name == type_,
+                            [&](Options& inner) { kind.create()->declare(inner); });
     }
   }
 

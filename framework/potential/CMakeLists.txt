@@ -2,6 +2,7 @@ deepwell_layer(potential
   SOURCES batch.cpp
           batch_builder.cpp
           domain_evaluator.cpp
+          deviation.cpp
           edges.cpp
           evaluator.cpp
           list_builder.cpp

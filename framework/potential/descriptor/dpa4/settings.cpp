@@ -93,7 +93,7 @@ void Dpa4Settings::declare_degrees(Options& options) {
   declare_between(options, "n_blocks", n_blocks, 0, kMaxCount,
                   "How often atoms exchange messages.");
   declare_between(options, "lmax", lmax, 0, kMaxDegree, "The highest degree l of a message.");
-  options("mmax", mmax, "The highest order |m| of a message, about its edge. Null keeps all.");
+  options("mmax", mmax, "The highest order m of a message, about its edge. Null keeps all.");
   mmax = mmax.value_or(kMaxDegree);
   options.check(mmax >= 0, "mmax", "must not be negative");
   options("l_schedule", l_schedule, "The lmax of each block, in place of lmax and n_blocks.");
