@@ -8,6 +8,7 @@
 #include "deepwell/cli/training_setup.h"
 #include "deepwell/formats/checkpoints.h"
 #include "deepwell/formats/learning_curve.h"
+#include "deepwell/train/stop.h"
 #include "deepwell/train/trainer.h"
 
 namespace deepwell::cli {
@@ -123,6 +124,7 @@ class Run {
       const bool is_last = step == last_step_;
       if (settings_.disp_training && (step == 1 || step % settings_.disp_freq == 0 || is_last))
         report(step);
+      if (stop_requested()) break;
       if (step % settings_.save_freq == 0 && !is_last) console_.routine(save());
       if (console_.wants_progress()) show_progress(step);
     }

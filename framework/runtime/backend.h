@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "deepwell/base/function_ref.h"
 #include "deepwell/runtime/schedule.h"
 
 namespace deepwell {
@@ -13,9 +14,9 @@ class Executable {
   virtual ~Executable() = default;
 
   /// `inputs` and `results` follow Schedule::inputs and Schedule::results, and have the right types
-  /// and sizes for `bindings`.
+  /// and sizes for `bindings`. `after_stage` is told of each stage that has ended, in order.
   virtual void run(const Bindings& bindings, std::span<const Array> inputs,
-                   std::span<const Array> results) = 0;
+                   std::span<const Array> results, FunctionRef<void(std::size_t)> after_stage) = 0;
 };
 
 class Backend {

@@ -63,6 +63,11 @@ Program::Program(const Tensors& outputs, const std::vector<Update>& updates, con
       for (const std::string& symbol : extent.symbols()) bindings_[symbol] = kUnbound;
     }
   }
+  finished_by_.resize(schedule_.stages.size());
+  for (const Buffer& buffer : schedule_.buffers) {
+    if (buffer.kind == Buffer::Kind::result && buffer.position < std::ssize(outputs))
+      finished_by_[std::max(buffer.first, buffer.last)].push_back(buffer.position);
+  }
   for (const Update& update : updates) {
     const Array& storage = stored_array(update.variable);
     const auto result = static_cast<int>(outputs.size() + assignments_.size());
@@ -108,7 +113,7 @@ void Program::bind(const Feeds& feeds) {
   }
 }
 
-void Program::run(const Feeds& feeds, std::vector<Array>& results) {
+void Program::run(const Feeds& feeds, std::vector<Array>& results, const Progress& progress) {
   bind(feeds);
   results.resize(schedule_.results.size() - assignments_.size());
   for (std::size_t index = 0; index < results.size(); ++index) {
@@ -123,7 +128,9 @@ void Program::run(const Feeds& feeds, std::vector<Array>& results) {
   results_.assign(results.begin(), results.end());
   for (const Assignment& assignment : assignments_) results_.push_back(assignment.staging);
 
-  executable_->run(bindings_, inputs_, results_);
+  executable_->run(bindings_, inputs_, results_, [&](std::size_t stage) {
+    if (progress) progress(finished_by_[stage]);
+  });
   for (const auto& [storage, staging] : assignments_) {
     if (storage.bytes().data() != staging.bytes().data()) storage.assign(staging);
   }

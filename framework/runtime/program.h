@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -24,6 +25,9 @@ struct Feeds {
   Array& reset(std::string_view name, DType dtype, const Dims& dims);
 };
 
+/// Called between the stages of a run, with the outputs that it is now done with: often none.
+using Progress = std::function<void(std::span<const std::size_t> finished)>;
+
 /// A compiled graph. It serves inputs of any size, and once it has seen the largest, a run
 /// allocates nothing. One thread at a time may run it.
 class Program {
@@ -32,7 +36,7 @@ class Program {
                    const Backend& backend = cpu_backend());
 
   /// Writes the outputs into `results`, in the memory that those arrays have if it is large enough.
-  void run(const Feeds& feeds, std::vector<Array>& results);
+  void run(const Feeds& feeds, std::vector<Array>& results, const Progress& progress = {});
   std::vector<Array> run(const Feeds& feeds = {});
 
   /// A rough measure of the time that a run would take, to choose between programs.
@@ -53,7 +57,8 @@ class Program {
   Tensors declared_inputs_;  // Also those that simplifying removed: they still tell their extents.
   std::unique_ptr<Executable> executable_;
   std::vector<Assignment> assignments_;
-  std::vector<std::pair<Extent, double>> cost_;  // A polynomial in the symbols.
+  std::vector<std::vector<std::size_t>> finished_by_;  // [stage], outputs.
+  std::vector<std::pair<Extent, double>> cost_;        // A polynomial in the symbols.
   Bindings bindings_;
   std::vector<Array> inputs_, results_;
 };

@@ -32,9 +32,10 @@ std::optional<Extent> rows_of(const Tensor& tensor) {
   return tensor.extent(0);
 }
 
+bool is_fixed(const Tensor& tensor) { return tensor.shape().count().is_static(); }
+
 /// Whether the stage makes something of a fixed size from something that grows with the input.
 bool shrinks_rows(const Stage& stage) {
-  const auto is_fixed = [](const Tensor& tensor) { return tensor.shape().count().is_static(); };
   const Tensor& result = stage.instructions[0].tensor;
   return !stage.rows && is_fixed(result) && !std::ranges::all_of(result->operands, is_fixed);
 }
@@ -103,20 +104,30 @@ class Scheduler {
   }
 
   /// A weight's gradient is small, and the rows that it sums are not. It is taken as soon as they
-  /// exist, so that they can be freed, and are still in the cache.
+  /// exist, so that they can be freed, and are still in the cache. What is left to do to it follows
+  /// at once, so that it can be on its way to other processes while the run goes on.
   void hoist_reductions() {
     std::vector<int> made_in(schedule_.buffers.size(), -1);
+    std::vector<bool> is_hoisted(schedule_.buffers.size(), false);
     std::multimap<int, Stage> ordered;  // By the stage that each follows, or is.
     for (int index = 0; index < std::ssize(schedule_.stages); ++index) {
       Stage& stage = schedule_.stages[index];
-      int place = index;
-      if (shrinks_rows(stage)) {
-        place = 0;
-        for (const Operand& operand : stage.instructions[0].operands) {
-          place = std::max(place, made_in[operand.buffer]);
+      int earliest = 0;
+      bool follows_hoisted = false;
+      for (const Instruction& instruction : stage.instructions) {
+        for (const Operand& operand : instruction.operands) {
+          earliest = std::max(earliest, made_in[operand.buffer]);
+          follows_hoisted |= is_hoisted[operand.buffer];
         }
       }
-      for (const Instruction& instruction : stage.instructions) made_in[instruction.buffer] = place;
+      const bool hoists = shrinks_rows(stage) ||
+                          (follows_hoisted &&
+                           std::ranges::all_of(stage.instructions, is_fixed, &Instruction::tensor));
+      const int place = hoists ? earliest : index;
+      for (const Instruction& instruction : stage.instructions) {
+        made_in[instruction.buffer] = place;
+        is_hoisted[instruction.buffer] = hoists;
+      }
       ordered.emplace(place, std::move(stage));
     }
     schedule_.stages.clear();

@@ -31,17 +31,38 @@ TabulatingProgram::TabulatingProgram(const Tensors& values,
   const Tabulated tabulated = tabulate(values, Extent::symbol(kPieces));
   if (!tabulated.error.defined()) return;
   Tensors outputs = derive(rewrite(tabulated.outputs, early_projections()));
-  outputs.push_back(tabulated.error);
+  outputs.insert(outputs.begin(), tabulated.error);  // In front, so that it is known early.
   tabulated_.emplace(outputs);
   error_alone_.emplace(Tensors{tabulated.error});
 }
 
-void TabulatingProgram::run(Feeds& feeds, std::vector<Array>& results) {
-  used_tables_ = tabulated_ && run_tabulated(feeds, results);
-  if (!used_tables_) plain_.run(feeds, results);
+void TabulatingProgram::run(Feeds& feeds, std::vector<Array>& results, const Progress& progress) {
+  used_tables_ = tabulated_ && run_tabulated(feeds, results, progress);
+  if (!used_tables_) plain_.run(feeds, results, progress);
 }
 
-bool TabulatingProgram::run_tabulated(Feeds& feeds, std::vector<Array>& results) {
+void TabulatingProgram::try_tables(const Feeds& feeds, std::vector<Array>& results,
+                                   const Progress& progress) {
+  results.resize(plain_.schedule().results.size());
+  results.insert(results.begin(), error_);
+  bool confirmed = false;
+  unconfirmed_.clear();
+  const auto pass_on = [&](std::span<const std::size_t> finished) {
+    for (const std::size_t output : finished) {
+      if (output == 0) confirmed = results[0].item() <= 1;
+      if (output > 0) unconfirmed_.push_back(output - 1);
+    }
+    if (!confirmed || !progress) return;
+    progress(unconfirmed_);
+    unconfirmed_.clear();
+  };
+  tabulated_->run(feeds, results, std::cref(pass_on));
+  error_ = results.front();
+  results.erase(results.begin());
+}
+
+bool TabulatingProgram::run_tabulated(Feeds& feeds, std::vector<Array>& results,
+                                      const Progress& progress) {
   std::int64_t& pieces = state.pieces;
   if (++state.runs % kRunsBetweenTries == 0) pieces = std::max<std::int64_t>(1, pieces * 3 / 4);
 
@@ -50,13 +71,7 @@ bool TabulatingProgram::run_tabulated(Feeds& feeds, std::vector<Array>& results)
     if (tables_ == Tables::when_faster && tabulated_->cost(feeds) > plain_.cost(feeds)) break;
     // Tables that have served are likely to serve again. Others are tried without the whole run.
     if (pieces != proven_pieces_) error_ = error_alone_->run(feeds)[0];
-    if (pieces == proven_pieces_ || error_.item() <= 1) {
-      results.resize(plain_.schedule().results.size());
-      results.push_back(error_);
-      tabulated_->run(feeds, results);
-      error_ = results.back();
-      results.pop_back();
-    }
+    if (pieces == proven_pieces_ || error_.item() <= 1) try_tables(feeds, results, progress);
     if (error_.item() <= 1) {
       proven_pieces_ = pieces;
       return true;

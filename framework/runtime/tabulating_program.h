@@ -23,21 +23,24 @@ class TabulatingProgram {
   TabulatingProgram(const Tensors& values, FunctionRef<Tensors(const Tensors&)> derive,
                     Tables tables = Tables::when_faster);
 
-  /// As Program::run. Adds an extent of its own to `feeds`.
-  void run(Feeds& feeds, std::vector<Array>& results);
+  /// As Program::run. Adds an extent of its own to `feeds`. `progress` hears of each output once,
+  /// however many tries it takes.
+  void run(Feeds& feeds, std::vector<Array>& results, const Progress& progress = {});
 
   bool used_tables() const { return used_tables_; }
 
   State state;
 
  private:
-  bool run_tabulated(Feeds& feeds, std::vector<Array>& results);
+  bool run_tabulated(Feeds& feeds, std::vector<Array>& results, const Progress& progress);
+  void try_tables(const Feeds& feeds, std::vector<Array>& results, const Progress& progress);
 
   Tables tables_;
   Program plain_;
-  std::optional<Program> tabulated_;  // Its last output is the tables' error.
+  std::optional<Program> tabulated_;  // Its first output is the tables' error.
   std::optional<Program> error_alone_;
   Array error_;
+  std::vector<std::size_t> unconfirmed_;  // Outputs that were finished before the error.
   std::int64_t proven_pieces_ = 0;
   bool used_tables_ = false;
 };

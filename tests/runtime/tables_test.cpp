@@ -43,11 +43,18 @@ class Example {
                            {"segment", testing::random_index(rng_, rows, 3)}}};
     std::vector<Array> found;
     std::vector<Array> exact;
-    program.run(feeds, found);
+    std::map<std::size_t, Array> announced;
+    program.run(feeds, found, [&](std::span<const std::size_t> finished) {
+      for (const std::size_t output : finished) {
+        // While tables are tried, their error stands in front of the outputs.
+        CHECK(announced.emplace(output, found.at(output + found.size() - 3).clone()).second);
+      }
+    });
     compile(Tables::never).run(feeds, exact);
     REQUIRE(found.size() == 3);
     double worst = 0;
     for (std::size_t index = 0; index < 3; ++index) {
+      CHECK(identical(announced.at(index), found[index]));
       const double size =
           testing::max_difference(exact[index], Array(DType::float64, exact[index].dims()));
       const double error = testing::max_difference(found[index], exact[index]) / (size + 1e-300);

@@ -45,8 +45,8 @@ class CpuExecutable final : public Executable {
     }
   }
 
-  void run(const Bindings& bindings, std::span<const Array> inputs,
-           std::span<const Array> results) override {
+  void run(const Bindings& bindings, std::span<const Array> inputs, std::span<const Array> results,
+           FunctionRef<void(std::size_t)> after_stage) override {
     if (measure(bindings) || !planned_) plan();
     std::byte* arena = arena_.bytes().data();
     for (std::size_t index = 0; index < buffers_.size(); ++index) {
@@ -56,17 +56,9 @@ class CpuExecutable final : public Executable {
       if (buffer.kind == Buffer::Kind::result) address = results[buffer.position].bytes().data();
       if (buffer.kind == Buffer::Kind::temporary) address = arena + offsets_[index];
     }
-    for (const Pass& pass : passes_) {
-      if (!pass.tiled) {
-        run_tile(pass, 0, 0);
-        continue;
-      }
-      const std::int64_t rows = layouts_[pass.calls[0].result.layout].rows;
-      parallel_ranges(rows, pass.task_rows, [&](std::int64_t begin, std::int64_t end) {
-        for (; begin < end; begin += pass.tile_rows) {
-          run_tile(pass, begin, std::min(pass.tile_rows, end - begin));
-        }
-      });
+    for (std::size_t stage = 0; stage < passes_.size(); ++stage) {
+      run_pass(passes_[stage]);
+      after_stage(stage);
     }
   }
 
@@ -159,6 +151,16 @@ class CpuExecutable final : public Executable {
     }
     pass.tile_rows = std::max(pass.least_rows, kTileBytes / widest);
     pass.task_rows = pass.tile_rows * (1 + kTaskElements / (elements * pass.tile_rows));
+  }
+
+  void run_pass(const Pass& pass) const {
+    if (!pass.tiled) return run_tile(pass, 0, 0);
+    const std::int64_t rows = layouts_[pass.calls[0].result.layout].rows;
+    parallel_ranges(rows, pass.task_rows, [&](std::int64_t begin, std::int64_t end) {
+      for (; begin < end; begin += pass.tile_rows) {
+        run_tile(pass, begin, std::min(pass.tile_rows, end - begin));
+      }
+    });
   }
 
   void run_tile(const Pass& pass, std::int64_t first_row, std::int64_t rows) const {
