@@ -6,6 +6,7 @@ option(DEEPWELL_WERROR "Treat compiler warnings as errors" OFF)
 option(DEEPWELL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 include(cmake/layers.cmake)
+include(cmake/unity.cmake)
 include(cmake/lmdb.cmake)
 
 find_package(Eigen3 REQUIRED NO_MODULE)

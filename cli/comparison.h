@@ -20,7 +20,7 @@ struct ErrorSums {
 
 /// One quantity of one frame, without the atoms that do not count.
 struct Compared {
-  std::size_t quantity;  // A position in Report::quantities.
+  std::size_t quantity;  // A position in TestReport::quantities.
   std::size_t frame;
   /// [row, width]. The label is empty if the frame has none.
   std::vector<double> label, prediction;
@@ -40,7 +40,7 @@ class Comparer {
  public:
   Comparer(const Model& model, bool atomic);
 
-  const Report& report() const { return report_; }
+  const TestReport& report() const { return report_; }
   /// All that it reads from the frames.
   std::vector<Field> fields() const;
   void compare(std::span<const Frame> frames, FunctionRef<void(const Compared&)> use);
@@ -52,7 +52,7 @@ class Comparer {
 
   const Model& model_;
   std::vector<double> virtual_scales_;
-  Report report_;
+  TestReport report_;
   Evaluator evaluator_;
 };
 

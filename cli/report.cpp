@@ -118,7 +118,7 @@ struct Tally {
 };
 
 /// A total is shown per atom where `test` knows it so, and each label once.
-bool is_shown(const Quantity& quantity, const Report& report) {
+bool is_shown(const Quantity& quantity, const TestReport& report) {
   const auto is_per_atom = [&](const Quantity& other) {
     return other.label.name == quantity.label.name && other.divisor == Quantity::Divisor::atoms;
   };

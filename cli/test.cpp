@@ -65,7 +65,7 @@ class Tester {
   }
 
   Comparer& comparer_;
-  const Report& report_;
+  const TestReport& report_;
   DetailFiles details_;
   std::vector<ErrorSums> all_errors_;  // [quantity]
 };

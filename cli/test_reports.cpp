@@ -49,7 +49,7 @@ DetailFiles::Kind by_frame(const std::string& symbol) {
   return {Layout::by_frame, symbol, {symbol}};
 }
 
-Report energy_report(const Output& output, bool atomic) {
+TestReport energy_report(const Output& output, bool atomic) {
   const Quantity energy = both_errors("Energy", "eV", output.total, joined("e", 1));
   const Quantity force = both_errors("Force ", "eV/Å", force_label(), joined("f", 3));
   Quantity weighted_force = both_errors("Force weighted", "eV/Å", force_label());
@@ -58,7 +58,7 @@ Report energy_report(const Output& output, bool atomic) {
   Quantity stress = both_errors("Stress", "eV/Å^3", virial_label(), joined("s", 9, " (eV/Å^3)"));
   virial.needs_cell = stress.needs_cell = true;
   stress.divisor = Divisor::minus_volume;
-  Report report{
+  TestReport report{
       {energy, per_atom(energy), force, weighted_force, virial, per_atom(virial), stress}};
   if (atomic) {
     report.quantities.push_back(
@@ -67,8 +67,8 @@ Report energy_report(const Output& output, bool atomic) {
   return report;
 }
 
-Report spin_report(const Output& output, bool atomic) {
-  Report report = energy_report(output, atomic);
+TestReport spin_report(const Output& output, bool atomic) {
+  TestReport report = energy_report(output, atomic);
   Quantity real = both_errors("Force atom", "eV/Å", force_label(), joined("f", 3));
   real.file.suffix = "fr";
   Quantity magnetic = both_errors("Force spin", "eV/uB", magnetic_force_label(), joined("fm", 3));
@@ -83,17 +83,17 @@ Report spin_report(const Output& output, bool atomic) {
   return report;
 }
 
-Report tensor_report(const std::string& name, const std::string& symbol, const Output& output,
-                     bool atomic) {
+TestReport tensor_report(const std::string& name, const std::string& symbol, const Output& output,
+                         bool atomic) {
   const std::string title = name + "  RMSE";
-  Report report{.quantities = {{.rmse_title = title,
-                                .label = atomic ? output.per_atom : output.total,
-                                .file = {.layout = Layout::by_system,
-                                         .columns = components(symbol, output.total.width),
-                                         .numbered = atomic}}},
-                .title_width = title.size() + 7,
-                .skips_excluded = true,
-                .footer = "The unit of error is the same as the unit of provided label."};
+  TestReport report{.quantities = {{.rmse_title = title,
+                                    .label = atomic ? output.per_atom : output.total,
+                                    .file = {.layout = Layout::by_system,
+                                             .columns = components(symbol, output.total.width),
+                                             .numbered = atomic}}},
+                    .title_width = title.size() + 7,
+                    .skips_excluded = true,
+                    .footer = "The unit of error is the same as the unit of provided label."};
   if (atomic) return report;
   for (const auto& [suffix, divisor] :
        {std::pair("/sqrtN", Divisor::root_of_atoms), std::pair("/N", Divisor::atoms)}) {
@@ -103,17 +103,17 @@ Report tensor_report(const std::string& name, const std::string& symbol, const O
   return report;
 }
 
-Report dipole_report(const Output& output, bool atomic) {
+TestReport dipole_report(const Output& output, bool atomic) {
   return tensor_report("Dipole", "", output, atomic);
 }
 
-Report polar_report(const Output& output, bool atomic) {
+TestReport polar_report(const Output& output, bool atomic) {
   return tensor_report("Polarizability", "p", output, atomic);
 }
 
-Report dos_report(const Output& output, bool atomic) {
+TestReport dos_report(const Output& output, bool atomic) {
   const Quantity dos = both_errors("DOS", "Occupation/eV", output.total, by_frame("dos"));
-  Report report{{dos, per_atom(dos)}};
+  TestReport report{{dos, per_atom(dos)}};
   if (atomic) {
     report.quantities.push_back(
         per_system(both_errors("Atomic DOS", dos.unit, output.per_atom, by_frame("ados"))));
@@ -121,8 +121,8 @@ Report dos_report(const Output& output, bool atomic) {
   return report;
 }
 
-Report property_report(const Output& output, bool atomic) {
-  Report report{
+TestReport property_report(const Output& output, bool atomic) {
+  TestReport report{
       .quantities = {both_errors("PROPERTY", "units", output.total, by_frame("property"))},
       .title_width = 24};
   if (atomic) {
@@ -134,8 +134,8 @@ Report property_report(const Output& output, bool atomic) {
 
 }  // namespace
 
-Report report_for(const Output& output, bool atomic) {
-  static const std::map<std::string, Report (*)(const Output&, bool)> reports{
+TestReport report_for(const Output& output, bool atomic) {
+  static const std::map<std::string, TestReport (*)(const Output&, bool)> reports{
       {"ener", energy_report}, {"dipole", dipole_report},     {"polar", polar_report},
       {"dos", dos_report},     {"property", property_report}, {"spin", spin_report},
   };

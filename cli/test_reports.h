@@ -28,7 +28,7 @@ struct Quantity {
 };
 
 /// What `test` prints and writes for one kind of output.
-struct Report {
+struct TestReport {
   std::vector<Quantity> quantities;
   std::size_t title_width = 19;
   /// Whether the atoms of excluded types are left out of rows and counts.
@@ -37,6 +37,6 @@ struct Report {
 };
 
 /// `atomic` is the option -a.
-Report report_for(const Output& output, bool atomic);
+TestReport report_for(const Output& output, bool atomic);
 
 }  // namespace deepwell::cli

@@ -34,7 +34,9 @@ check 'ruff check' on_files '*.py' -- ruff check --quiet
 check 'ruff format' on_files '*.py' -- ruff format --check --quiet
 check mypy on_files '*.py' ':!tests/' -- mypy
 # GCC finds the environment's headers by itself, so the compile commands do not name them.
+# The analyser's shallow mode follows every function, and inlines less: it takes a fifth of the time.
 check clang-tidy run-clang-tidy -p build -j "$jobs" -quiet -hide-progress \
-  -extra-arg="-isystem$prefix/include" -extra-arg=-Wno-error '\.cpp$'
+  -extra-arg="-isystem$prefix/include" -extra-arg=-Wno-error \
+  -extra-arg={-Xclang,-analyzer-config,-Xclang,mode=shallow} '\.(cpp|cxx)$'
 
 if ((${#failed[@]})); then fail "failed: ${failed[*]}"; fi

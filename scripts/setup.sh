@@ -118,7 +118,8 @@ prepare() {
 configure() {
   prepare "$1"
   cmake -S "$root" -B "$1" -G Ninja --log-level=WARNING -DCMAKE_PREFIX_PATH="$prefix" \
-    -DCMAKE_C_COMPILER="$prefix/bin/gcc" -DCMAKE_CXX_COMPILER="$prefix/bin/g++" "${@:2}"
+    -DCMAKE_C_COMPILER="$prefix/bin/gcc" -DCMAKE_CXX_COMPILER="$prefix/bin/g++" \
+    -DCMAKE_UNITY_BUILD=ON "${@:2}"
 }
 
 # build FOLDER TARGET...: silent if there is nothing to do.

@@ -12,3 +12,7 @@ target_compile_definitions(deepwell_runtime PRIVATE
 # Kernels that only move elements treat them as integers of the same size.
 set_source_files_properties(cpu/elementwise.cpp cpu/layout.cpp PROPERTIES
   COMPILE_OPTIONS -fno-strict-aliasing)
+
+# Highway includes each of these once for each instruction set.
+set_source_files_properties(cpu/elementwise.cpp cpu/gemm.cpp cpu/sums.cpp PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)

@@ -10,14 +10,6 @@
 namespace deepwell::testing {
 namespace {
 
-std::string reference(std::string_view relative) {
-  return (shared_path("reference/models") / relative).string();
-}
-
-std::string data(std::string_view relative) {
-  return (source_path("examples/data") / relative).string();
-}
-
 /// It has base.dw, a model of water.
 struct Pretrained : Workspace {
   Pretrained() {

@@ -5,10 +5,6 @@
 namespace deepwell::testing {
 namespace {
 
-std::string reference(std::string_view relative) {
-  return (shared_path("reference/models") / relative).string();
-}
-
 TEST_CASE_METHOD(Workspace, "convert-backend goes through every format and loses nothing") {
   succeed("deepwell convert-backend " + reference("dpa2/model.pt") + " a.yaml");
   succeed("deepwell convert-backend a.yaml b.dw && deepwell freeze -c b.dw -o c.dp");

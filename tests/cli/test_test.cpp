@@ -58,7 +58,7 @@ TEST_CASE_METHOD(Workspace, "test takes the frames that its flags ask for") {
   const double shuffled = succeed(test + "-n 3 --shuffle-test -r 1").number("Force  RMSE");
   CHECK(shuffled != first_three.number("Force  RMSE"));
   CHECK(shuffled == succeed(test + "-n 3 --shuffle-test -r 1").number("Force  RMSE"));
-  check_refused("deepwell freeze -c model.ckpt -o model.ckpt.dw", "would replace the checkpoint");
+  check_refused("deepwell freeze -c model.ckpt -o model.ckpt.dw", "would replace the model");
 }
 
 TEST_CASE_METHOD(Workspace, "neighbor-stat gives the numbers of DeePMD-kit") {

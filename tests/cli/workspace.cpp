@@ -59,6 +59,14 @@ void Workspace::write_input(const Path& name, std::string_view patch) const {
   write(name, input.dump(2));
 }
 
+std::string reference(std::string_view relative) {
+  return (shared_path("reference/models") / relative).string();
+}
+
+std::string data(std::string_view relative) {
+  return (source_path("examples/data") / relative).string();
+}
+
 double model_difference(const Path& a, const Path& b) {
   const State others = state_of(*load_model(b));
   double largest = 0;

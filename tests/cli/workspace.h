@@ -37,6 +37,10 @@ class Workspace : public ScratchFolder {
   bool has(const Path& name) const { return std::filesystem::exists(*this / name); }
 };
 
+/// A file of the reference models, and one of the shipped data.
+std::string reference(std::string_view relative);
+std::string data(std::string_view relative);
+
 /// The largest difference between the arrays of two model files.
 double model_difference(const Path& a, const Path& b);
 

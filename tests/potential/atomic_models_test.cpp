@@ -25,7 +25,7 @@ double cubic(double distance) {
 }
 
 /// From 0.5 Å, in steps of 0.25 Å. The pairs have 1, 2 and 3 times the cubic.
-Array table(std::int64_t rows = 13) {
+Array cubic_table(std::int64_t rows = 13) {
   std::vector<double> numbers;
   for (std::int64_t row = 0; row < rows; ++row) {
     const double distance = 0.5 + 0.25 * static_cast<double>(row);
@@ -35,7 +35,7 @@ Array table(std::int64_t rows = 13) {
   return {{rows, 4}, numbers};
 }
 
-std::unique_ptr<Model> with_table(std::string_view patch, const Array& numbers = table()) {
+std::unique_ptr<Model> with_table(std::string_view patch, const Array& numbers = cubic_table()) {
   const ModelSettings settings = small_settings(patch);
   settings.atomic->load_tables([&](const std::string&) { return numbers; });
   return settings.build();
@@ -68,11 +68,11 @@ TEST_CASE("a pair table gives each pair its own column, between the rows too") {
   CHECK(std::abs(evaluate(dimer(2, 0, 0)).forces[4] - 0.5) < 1e-13);
   CHECK(evaluate(dimer(3.5)).energy == 0);
   CHECK_FAILS(evaluate(dimer(0.49)), "dimer: atoms 0 and 1 are 0.49 Å apart, but the pair table");
-  CHECK(max_difference(sample_knots(fit_pair_spline(table(), 3.5)), table()) < 1e-14);
+  CHECK(max_difference(sample_knots(fit_pair_spline(cubic_table(), 3.5)), cubic_table()) < 1e-14);
 }
 
 TEST_CASE("a table that ends early falls to zero by the last grid point before the cutoff") {
-  const std::unique_ptr<Model> model = with_table(kTable, table(7));
+  const std::unique_ptr<Model> model = with_table(kTable, cubic_table(7));
   Evaluator evaluate(*model);
   CHECK(std::abs(evaluate(dimer(2)).energy - 1) < 1e-13);
   CHECK(evaluate(dimer(3)).energy > 0.2);
@@ -81,11 +81,11 @@ TEST_CASE("a table that ends early falls to zero by the last grid point before t
 }
 
 TEST_CASE("a table that cannot mean what it says is refused") {
-  const Array uneven = table();
+  const Array uneven = cubic_table();
   uneven.as<double>()[20] += 0.1;
   CHECK_FAILS(with_table(kTable, uneven), "evenly spaced, but row 6 has 1.85");
-  CHECK_FAILS(with_table(kTable, table(1)), "at least 2 rows");
-  CHECK_FAILS(with_table(kTable, table().view({4, 3})), "it has 3 columns");
+  CHECK_FAILS(with_table(kTable, cubic_table(1)), "at least 2 rows");
+  CHECK_FAILS(with_table(kTable, cubic_table().view({4, 3})), "it has 3 columns");
   const auto two_rows = [](double first, double second) {
     return Array({2, 2}, std::vector{first, 1.0, second, 0.0});
   };

@@ -14,7 +14,7 @@ using testing::max_difference;
 using testing::random_frame;
 using testing::small_model;
 
-Frame dimer(double distance) {
+Frame bare_dimer(double distance) {
   return {.types = {0, 1}, .positions = {{0, 0, 0}, {0, distance, 0}}};
 }
 
@@ -39,7 +39,7 @@ TEST_CASE("with atom_ener and no mean, a lone atom has exactly its offset") {
   const std::unique_ptr<Model> model =
       testing::small_settings(R"({"fitting_net": {"atom_ener": [-3, null]}})").build();
   model->offsets().as<double>()[0] = -3;
-  const Prediction apart = Evaluator(*model)(dimer(9));
+  const Prediction apart = Evaluator(*model)(bare_dimer(9));
   CHECK(apart.atom_energies[0] == -3);
   CHECK(apart.atom_energies[1] != 0);
 }
@@ -48,7 +48,7 @@ TEST_CASE("fparam comes from the frame or its default, and is never assumed") {
   const std::unique_ptr<Model> model =
       small_model(R"({"fitting_net": {"numb_fparam": 1, "default_fparam": [0.7]}})");
   Evaluator evaluate(*model);
-  Frame frame = dimer(1);
+  Frame frame = bare_dimer(1);
   const double by_default = evaluate(frame).energy;
   frame.fields["fparam"] = {0.7};
   CHECK(evaluate(frame).energy == by_default);

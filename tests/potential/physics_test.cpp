@@ -30,7 +30,7 @@ Frame with_inputs(Frame frame) {
   return frame;
 }
 
-Frame random_frame(Rng& rng, int atoms) {
+Frame frame_with_inputs(Rng& rng, int atoms) {
   Frame frame = testing::random_frame(rng, atoms);
   frame.types.back() = 2;
   return with_inputs(frame);
@@ -154,7 +154,7 @@ TEST_CASE("every model is invariant, extensive, conservative and, where it says 
   Rng rng(1);
   const std::unique_ptr<Model> model = random_model(name, rng);
   Evaluator evaluate(*model);
-  const Frame frame = random_frame(rng, 7);
+  const Frame frame = frame_with_inputs(rng, 7);
   check_derivatives(evaluate, frame);
   check_invariance(evaluate, frame);
   check_extensivity(evaluate, frame);
@@ -179,7 +179,7 @@ TEST_CASE("tables give the same energies and forces as the networks") {
   CAPTURE(name);
   Rng rng(2);
   const std::unique_ptr<Model> model = random_model(name, rng);
-  const Frame frame = random_frame(rng, 9);
+  const Frame frame = frame_with_inputs(rng, 9);
   const Prediction exact = Evaluator(*model, Tables::never)(frame);
   const Prediction tabulated = Evaluator(*model, Tables::always)(frame);
   CHECK(max_difference(tabulated.atom_energies, exact.atom_energies) < 1e-8);

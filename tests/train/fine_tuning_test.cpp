@@ -20,8 +20,8 @@ using testing::max_difference;
 using testing::random_array;
 
 /// Frames with random labels, and an input that trains on all of them at once.
-struct Job {
-  Job() {
+struct TuningJob {
+  TuningJob() {
     Rng rng(1);
     std::vector<Frame>& frames = data.training.emplace_back().frames;
     for (const int atoms : {6, 9}) {
@@ -63,7 +63,7 @@ State cloned(State state) {
 TEST_CASE("gradients through each hook are those of finite differences, under the force loss") {
   const std::string kind = GENERATE("lora", "dora", "weight_norm", "spectral_norm", "prune");
   CAPTURE(kind);
-  Job job;
+  TuningJob job;
   job.input.training.tables = Tables::never;
   const std::unique_ptr<Model> model = testing::small_model();
   tune(*model, on_all_matrices(kind));
@@ -104,7 +104,7 @@ TEST_CASE("gradients through each hook are those of finite differences, under th
 TEST_CASE("LoRA changes no output at first, no frozen bit later, and merges without a change") {
   const std::string name = GENERATE("se_e2_a", "se_atten_v2", "dpa2", "dpa3", "dpa4");
   CAPTURE(name);
-  Job job;
+  TuningJob job;
   job.input.optimizer = {.type = "AdamW", .weight_decay = 0.1};
   Rng rng(3);
   const std::unique_ptr<Model> model = testing::random_model(name, rng);
@@ -160,7 +160,7 @@ TEST_CASE("lora on DPA-4 adapts the equivariant layers, and trains what DeePMD-k
 }
 
 TEST_CASE("frozen weights have no gradient, no optimizer state and no traffic") {
-  Job job;
+  TuningJob job;
   const std::unique_ptr<Model> model = testing::small_model();
   tune(
       *model,
@@ -257,7 +257,7 @@ TEST_CASE("a multi-task input is split into whole inputs, and its mistakes are n
 
 TEST_CASE(
     "a step moves its own task's weights and the shared ones, and tasks come by their weights") {
-  Job job;
+  TuningJob job;
   job.input.training.numb_steps = 200;
   const std::unique_ptr<Model> a = testing::small_model();
   const std::unique_ptr<Model> b = testing::small_model();
