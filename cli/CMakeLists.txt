@@ -10,11 +10,17 @@ deepwell_layer(cli
   USES datasets formats
   PRIVATE Eigen3::Eigen)
 
+find_path(BOOST_INCLUDE_DIR boost/asio.hpp REQUIRED)
+target_sources(deepwell_cli PRIVATE ipi.cpp ipi_socket.cpp)
+set_source_files_properties(ipi_socket.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON) # Asio
+target_include_directories(deepwell_cli SYSTEM PRIVATE ${BOOST_INCLUDE_DIR})
+
 add_executable(deepwell
   main.cpp
   flags/analysis_commands.cpp
   flags/command_line.cpp
   flags/data_commands.cpp
+  flags/ipi_command.cpp
   flags/model_commands.cpp
   flags/training_commands.cpp)
 target_compile_definitions(deepwell PRIVATE DEEPWELL_VERSION="${PROJECT_VERSION}")

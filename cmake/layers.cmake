@@ -8,6 +8,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME runtime) # The other one is "development".
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
@@ -26,7 +27,7 @@ endif()
 #
 # Declares deepwell::NAME from the current folder. Its headers are included as
 # "deepwell/NAME/file.h" and are visible only to targets that link it, so an include that goes
-# against the order of the layers does not compile.
+# against the order of the layers does not compile. The framework's layers are installed.
 function(deepwell_layer name)
   cmake_parse_arguments(PARSE_ARGV 1 layer "" "" "SOURCES;USES;PUBLIC;PRIVATE")
   set(headers ${PROJECT_BINARY_DIR}/include/${name})
@@ -37,7 +38,17 @@ function(deepwell_layer name)
   add_library(deepwell_${name} STATIC ${layer_SOURCES})
   add_library(deepwell::${name} ALIAS deepwell_${name})
   target_compile_features(deepwell_${name} PUBLIC cxx_std_20)
-  target_include_directories(deepwell_${name} PUBLIC ${headers})
+  target_include_directories(deepwell_${name} PUBLIC $<BUILD_INTERFACE:${headers}>)
   target_link_libraries(deepwell_${name} PUBLIC ${layer_USES} ${layer_PUBLIC}
                         PRIVATE ${layer_PRIVATE})
+
+  cmake_path(RELATIVE_PATH CMAKE_CURRENT_SOURCE_DIR BASE_DIRECTORY ${PROJECT_SOURCE_DIR}
+             OUTPUT_VARIABLE folder)
+  if(folder MATCHES "^framework/")
+    set_target_properties(deepwell_${name} PROPERTIES EXPORT_NAME ${name})
+    install(TARGETS deepwell_${name} EXPORT framework
+            ARCHIVE DESTINATION lib COMPONENT development INCLUDES DESTINATION include)
+    install(DIRECTORY ./ DESTINATION include/deepwell/${name} COMPONENT development
+            FILES_MATCHING PATTERN *.h)
+  endif()
 endfunction()

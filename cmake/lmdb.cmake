@@ -2,6 +2,9 @@
 
 find_path(LMDB_INCLUDE_DIR lmdb.h REQUIRED)
 find_library(LMDB_LIBRARY lmdb REQUIRED)
-add_library(lmdb::lmdb UNKNOWN IMPORTED)
-set_target_properties(lmdb::lmdb PROPERTIES IMPORTED_LOCATION ${LMDB_LIBRARY}
-                      INTERFACE_INCLUDE_DIRECTORIES ${LMDB_INCLUDE_DIR})
+if(NOT TARGET lmdb::lmdb)
+  add_library(lmdb::lmdb SHARED IMPORTED)
+  # Some builds have no soname, and linking one of those by its path would record the path.
+  set_target_properties(lmdb::lmdb PROPERTIES IMPORTED_LOCATION ${LMDB_LIBRARY}
+                        IMPORTED_NO_SONAME ON INTERFACE_INCLUDE_DIRECTORIES ${LMDB_INCLUDE_DIR})
+endif()

@@ -28,11 +28,11 @@ on_files() {
   git ls-files -z -- "${patterns[@]}" | xargs -0 --no-run-if-empty "${@:2}"
 }
 
-check clang-format on_files '*.cpp' '*.h' -- clang-format --dry-run -Werror
+check clang-format on_files '*.c' '*.cpp' '*.h' -- clang-format --dry-run -Werror
 check shellcheck on_files run .ci/run '*.sh' -- shellcheck --external-sources
-check 'ruff check' on_files '*.py' -- ruff check --quiet
-check 'ruff format' on_files '*.py' -- ruff format --check --quiet
-check mypy on_files '*.py' ':!tests/' -- mypy
+check 'ruff check' on_files '*.py' '*.pyi' -- ruff check --quiet
+check 'ruff format' on_files '*.py' '*.pyi' -- ruff format --check --quiet
+check mypy on_files '*.py' '*.pyi' ':!tests/' -- mypy
 # GCC finds the environment's headers by itself, so the compile commands do not name them.
 # The analyser's shallow mode follows every function, and inlines less: it takes a fifth of the time.
 check clang-tidy run-clang-tidy -p build -j "$jobs" -quiet -hide-progress \

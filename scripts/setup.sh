@@ -25,6 +25,13 @@ fi
 
 use_environment() { export PATH=$root/build/bin:$prefix/bin:$PATH; }
 
+use_toolchain() {
+  use_environment
+  export CC=$prefix/bin/gcc CXX=$prefix/bin/g++ CMAKE_PREFIX_PATH=$prefix
+  # Flags and search paths meant for another toolchain would mix its libraries into ours.
+  unset CFLAGS CXXFLAGS LDFLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH HDF5_ROOT MPI_HOME MPI_ROOT
+}
+
 # locked COMMAND...: one process at a time, with standard input and output left to the user's job.
 locked() {
   mkdir -p "$cache"
@@ -101,9 +108,7 @@ prepare() {
     fail "$folder holds a build that ./run did not configure. Rename or remove it."
   fi
   install_environment "$root/environment.yml" "$prefix"
-  use_environment
-  # Flags and search paths meant for another toolchain would mix its libraries into ours.
-  unset CFLAGS CXXFLAGS LDFLAGS CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH HDF5_ROOT MPI_HOME MPI_ROOT
+  use_toolchain
 
   # Packages keep their own file times, so Ninja would not notice new headers or a new compiler.
   recipe=$(<"$prefix/.stamp")

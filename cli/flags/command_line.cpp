@@ -19,6 +19,7 @@ CommandLine::CommandLine()
   add_model_commands(*this);
   add_data_commands(*this);
   add_analysis_commands(*this);
+  add_ipi_command(*this);
 }
 
 void CommandLine::add_group(const std::string& name, const std::string& help) {

@@ -1,5 +1,3 @@
-find_package(FastFloat 8 REQUIRED)
-
 deepwell_layer(datasets
   SOURCES checks.cpp deepmd.cpp fields.cpp folder.cpp hdf5.cpp lmdb.cpp npy.cpp
           packed.cpp systems.cpp text.cpp writing.cpp xyz.cpp xyz_comment.cpp xyz_labels.cpp

@@ -1,0 +1,34 @@
+"""Machine-learned interatomic potentials, with DeePMD-kit's inputs, models and Python interface.
+
+`deepwell.infer` evaluates models, `deepwell.calculator` serves ASE, and `train` trains.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._native import Error
+    from ._native import version as __version__
+    from .infer import DeepPot, set_threads
+    from .training import train
+
+__all__ = ["DeepPot", "Error", "__version__", "set_threads", "train"]
+
+# The `deepwell` and `lmp` commands import this package too, and should not wait for NumPy.
+_HOMES = {
+    "DeepPot": (".infer", "DeepPot"),
+    "Error": ("._native", "Error"),
+    "__version__": ("._native", "version"),
+    "set_threads": (".infer", "set_threads"),
+    "train": (".training", "train"),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name in ("calculator", "infer"):
+            return import_module(f".{name}", __name__)
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        module, attribute = _HOMES[name]
+        return getattr(import_module(module, __name__), attribute)
