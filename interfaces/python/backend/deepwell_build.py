@@ -70,4 +70,6 @@ def use_own_environment() -> None:
     """
     listed = subprocess.run(["bash", "-euc", script], check=True, stdout=subprocess.PIPE).stdout
     os.environ.clear()
-    os.environ.update(os.fsdecode(entry).split("=", 1) for entry in listed.split(b"\0") if entry)
+    for entry in listed.split(b"\0")[:-1]:
+        name, _, value = entry.partition(b"=")
+        os.environb[name] = value

@@ -47,8 +47,8 @@ class DP(Calculator):
         """ASE itself would not notice a new fparam, and return the old results."""
         changes: list[str] = super().check_state(atoms, tol)
         inputs = self._inputs_of(atoms)
-        last = self._last_inputs
-        return changes + [name for name in inputs if not array_equal(inputs[name], last.get(name))]
+        last = self._last_inputs or inputs
+        return changes + [name for name in inputs if not array_equal(inputs[name], last[name])]
 
     def calculate(
         self,
