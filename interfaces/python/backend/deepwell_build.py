@@ -41,6 +41,8 @@ def build_wheel(
         # The libraries get names of their own, and so cannot clash with those of other packages.
         # MPI has to be the one whose launcher starts the job.
         repair = [sys.executable, "-m", "auditwheel", "repair", "--exclude", "libmpi*"]
+        # conda-forge's C library marks every program as x86-64-v2, which NumPy needs anyway.
+        repair.append("--disable-isa-ext-check")
         subprocess.run([*repair, "--wheel-dir", Path(scratch, "repaired"), plain], check=True)
         (wheel,) = Path(scratch, "repaired").iterdir()
         Path(wheel_directory, wheel.name).write_bytes(wheel.read_bytes())
