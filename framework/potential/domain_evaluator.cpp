@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <set>
 #include <unordered_set>
 
 #include "deepwell/graph/rewrite.h"
@@ -26,14 +25,17 @@ constexpr std::int64_t kMaxBatches = 64;
 
 enum Result : std::uint8_t { kAtomEnergies, kForces, kVirial, kAtomVirials };
 
+bool is_neighbor_list(const Batch& batch, const Tensor& tensor) {
+  for (std::size_t list = 0; tensor.is(op::input) && list < batch.lists->size(); ++list) {
+    if (tensor->get<std::string>("name") == list_item(list, "edge_neighbor")) return true;
+  }
+  return false;
+}
+
 /// Makes the graph take neighbours' rows from shared(rows), which has one for each atom of the
-/// domain. Returns the graph itself if it takes none.
+/// domain.
 Tensor with_shared_rows(const Batch& batch, const Tensor& root,
                         FunctionRef<Tensor(const Tensor&)> shared) {
-  std::set<std::string> names;
-  for (std::size_t list = 0; list < batch.lists->size(); ++list) {
-    names.insert(list_item(list, "edge_neighbor"));
-  }
   std::unordered_set<const Node*> indices;  // Lists of neighbours, in any arrangement.
   const auto is_index = [&](const Tensor& tensor) { return indices.contains(tensor.id()); };
 
@@ -51,7 +53,7 @@ Tensor with_shared_rows(const Batch& batch, const Tensor& root,
         throw Error("{} uses neighbours in a way that a domain cannot serve", tensor);
       }
       indices.insert(rebuilt.id());
-    } else if (tensor.is(op::input) && names.contains(tensor->get<std::string>("name"))) {
+    } else if (is_neighbor_list(batch, tensor)) {
       indices.insert(rebuilt.id());
     }
     return rebuilt;
@@ -82,9 +84,8 @@ void add_row(std::span<const double> from, std::int64_t row, std::vector<double>
 bool passes_messages(const Model& model) {
   const Batch batch;
   const Tensor outputs = model.atom_outputs(batch);
-  if (!batch.virtual_scales->empty()) return false;
-  return with_shared_rows(batch, outputs, [](const Tensor& rows) { return rows; }).id() !=
-         outputs.id();
+  return std::ranges::any_of(topological_order({&outputs, 1}),
+                             [&](const Tensor& node) { return is_neighbor_list(batch, node); });
 }
 
 struct DomainEvaluator::Compiled {

@@ -8,7 +8,7 @@
 
 namespace deepwell {
 
-/// Whether an atom's output depends on what the model has computed for its neighbours.
+/// Whether an atom's output depends on more of its neighbours than their types and places.
 bool passes_messages(const Model& model);
 
 /// A compiled potential for the domains of an MD program. It must not outlive the model.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "deepwell/potential/domain_evaluator.h"
+
 namespace deepwell {
 namespace {
 
@@ -44,11 +46,12 @@ TabulatingProgram Evaluator::compile(Tables tables) {
   const auto derive = [&](const Tensors& values) {
     Observables predicted = model_.observe(batch_, values[0]);
     if (extras_.atom_virial) {
-      const Tensor positions = input(kPositions, DType::float64, {batch_.atoms, 3});
-      predicted.set(atom_virial_label(),
-                    model_.shares_virials()
-                        ? shared_atom_virials(batch_, values[0])
-                        : atom_virials(batch_, values[0], gather(positions, batch_.atom_source)));
+      const Tensor given = input(kPositions, DType::float64, {batch_.atoms, 3});
+      const Tensor positions =
+          passes_messages(model_) ? gather(given, batch_.atom_source) : Tensor();
+      predicted.set(atom_virial_label(), model_.shares_virials()
+                                             ? shared_atom_virials(batch_, values[0])
+                                             : atom_virials(batch_, values[0], positions));
     }
     if (extras_.descriptor) {
       predicted.set({"descriptor", values[1].extent(1).value(), true}, values[1]);

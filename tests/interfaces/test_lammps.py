@@ -10,7 +10,16 @@ from numpy.testing import assert_allclose
 import deepwell
 from deepwell.programs import lammps_plugin_path
 from simulation import Simulation
-from support import Results, by_deepwell_test, run, shared_path, types_of, water
+from support import (
+    DPA3,
+    Results,
+    by_deepwell_test,
+    run,
+    shared_path,
+    training_input,
+    types_of,
+    water,
+)
 
 MOVE = """
     velocity all create 600 1 loop geom
@@ -26,8 +35,8 @@ def pair(*arguments, names="O H"):
     return f"pair_style deepwell {' '.join(map(str, arguments))}\npair_coeff * * {names}\n"
 
 
-def predicted(model, atoms, **inputs):
-    model = deepwell.DeepPot(model)
+def predicted(model, atoms, head=None, **inputs):
+    model = deepwell.DeepPot(model, head=head)
     types = [model.get_type_map().index(symbol) for symbol in atoms.symbols]
     energy, forces, virial = model.eval(atoms.positions, atoms.cell.array, types, **inputs)
     return Results(energy.item(), forces[0], virial.reshape(3, 3))
@@ -277,13 +286,57 @@ def test_parameters_come_from_constants_computes_and_fixes(model_with_parameters
     simulation.read("fix")[1].assert_equal(predicted(model, atoms, fparam=250, aparam=0.1))
 
 
-def test_fix_adapt_scales_the_model(models, tmp_path):
+def test_a_head_and_a_charge_are_passed_on(trained, tmp_path):
+    charged = trained(training_input(DPA3 | {"add_chg_spin_ebd": True, "default_chg_spin": [0, 1]}))
+    heads = shared_path("reference/models/dpa3_multitask/model.pt")
+    simulation = Simulation(tmp_path, water())
+    script = simulation.start() + pair(charged, "charge_spin -1 2") + "run 0"
+    script += simulation.report("charged") + pair(heads, "head second") + "run 0"
+    simulation.run(script + simulation.report("head"))
+    atoms, results, _ = simulation.read("charged")
+    results.assert_equal(predicted(charged, atoms, charge_spin=[-1, 2]))
+    assert abs(results.energy - predicted(charged, atoms).energy) > 1e-3
+    simulation.read("head")[1].assert_equal(predicted(heads, atoms, head="second"))
+
+
+def test_tiled_domains_and_threads_change_nothing(models, tmp_path, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    simulation = Simulation(tmp_path, water(), ranks=3)
+    script = simulation.start("comm_style tiled") + pair(models["dpa3"]) + "balance 0.9 rcb\n"
+    simulation.run(script + "run 0" + simulation.report())
+    check_report(simulation, models["dpa3"])
+
+
+def test_excluded_pairs_split_the_system(models, tmp_path):
+    atoms = water()
+    simulation = Simulation(tmp_path, atoms)
+    script = simulation.start() + pair(models["se_e2_a"])
+    script += "group a id 1:36\ngroup b id 37:72\nneigh_modify exclude group a b\n"
+    simulation.run(script + "run 0" + simulation.report())
+    parts = [predicted(models["se_e2_a"], part).forces for part in (atoms[:36], atoms[36:])]
+    assert_allclose(simulation.read()[1].forces, np.vstack(parts), atol=1e-8)
+
+
+def test_kspace_takes_the_model_for_its_short_range_part(models, tmp_path):
+    simulation = Simulation(tmp_path, water(), molecular=True)
+    script = simulation.start() + pair(models["se_e2_a"]) + "bond_style zero\nbond_coeff 1\n"
+    script += "kspace_style ewald 1e-4\nthermo_style custom evdwl elong\nrun 0\n"
+    simulation.run(script + 'print "$(evdwl:%.17g) $(elong)" file parts')
+    short, long = np.loadtxt(tmp_path / "parts")
+    assert short == pytest.approx(predicted(models["se_e2_a"], water()).energy, abs=1e-8)
+    assert abs(long) > 1
+
+
+def test_fix_adapt_and_hybrid_scaled_scale_the_model(models, tmp_path):
     simulation = Simulation(tmp_path, water())
     script = simulation.start() + pair(models["se_e2_a"])
     script += "variable half equal 0.5\nfix half all adapt 1 pair deepwell scale * * v_half\n"
-    simulation.run(script + "run 0" + simulation.report())
-    atoms, half, _ = simulation.read()
-    (predicted(models["se_e2_a"], atoms) - half).assert_equal(half)
+    script += "run 0" + simulation.report("adapted") + "unfix half\n"
+    script += f"pair_style hybrid/scaled 0.5 deepwell {models['se_e2_a']}\n"
+    simulation.run(script + "pair_coeff * * deepwell O H\nrun 0" + simulation.report("scaled"))
+    for report in "adapted", "scaled":
+        atoms, half, _ = simulation.read(report)
+        (predicted(models["se_e2_a"], atoms) - half).assert_equal(half)
 
 
 def test_masses_of_other_elements_stop_a_run_unless_the_types_are_named(models, tmp_path):

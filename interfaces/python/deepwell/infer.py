@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self, TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._native import Error, Model, set_threads
+from ._native import Error, Info, Model, set_threads
 from .frames import Array, Frames, gather_frames
 
 __all__ = ["DeepDOS", "DeepDipole", "DeepEval", "DeepPolar", "DeepPot", "DeepProperty"]
@@ -59,8 +59,7 @@ class DeepEval:
         """`head` chooses one of a multi-task model. The last two change no result here."""
         self.model_file = os.path.abspath(model_file)  # noqa: PTH100
         self.head = head
-        self._model = Model(self.model_file, head or "")
-        self._info = self._model.info
+        self._loaded: Model | None = Model(self.model_file, head or "")
         if type(self) is DeepEval:
             self.__class__ = self._kinds[self._info.kind]
         if self._info.kind != self._kind:
@@ -78,7 +77,21 @@ class DeepEval:
         return self
 
     def __exit__(self, *_: object) -> None:
-        """The memory goes with the last reference."""
+        self.close()
+
+    def close(self) -> None:
+        """Free the model, as soon as no thread is evaluating it."""
+        self._loaded = None
+
+    @property
+    def _model(self) -> Model:
+        if (loaded := self._loaded) is None:
+            raise Error("the model is closed")
+        return loaded
+
+    @property
+    def _info(self) -> Info:
+        return self._model.info
 
     def get_rcut(self) -> float:
         return self._info.cutoff
