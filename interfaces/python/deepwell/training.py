@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import signal
 import subprocess
 import sys
 import tempfile
@@ -77,7 +76,7 @@ def _as_json(value: Any) -> Any:
 
 def _run(arguments: list[str], folder: Path) -> None:
     message = None
-    # In a group of its own it misses the terminal's Ctrl-C, and gets just the one that we pass on.
+    # In a group of its own it misses the terminal's Ctrl-C, which would end it without saving.
     with subprocess.Popen(
         [DEEPWELL, *arguments],
         cwd=folder,
@@ -95,7 +94,7 @@ def _run(arguments: list[str], folder: Path) -> None:
                     message = found[1]
             process.wait()
         except KeyboardInterrupt:
-            process.send_signal(signal.SIGINT)
+            process.terminate()
             sys.stderr.writelines(log)
             process.wait()
             raise
