@@ -42,13 +42,20 @@ bool fits(void* lammps, bool reports) {
   return false;
 }
 
+/// Locally, so that the libraries behind it stay out of the way of other plugins. If TensorFlow has
+/// given its protobuf to the whole process, ours must be bound to itself.
+void* load_pair_module() {
+  const bool has_protobuf =
+      dlsym(RTLD_DEFAULT, "_ZN6google8protobuf8internal26fixed_address_empty_stringE") != nullptr;
+  return dlopen(DEEPWELL_PAIR_MODULE, RTLD_NOW | RTLD_LOCAL | (has_protobuf ? RTLD_DEEPBIND : 0));
+}
+
 }  // namespace
 
 extern "C" void lammpsplugin_init(void* lammps, void* handle, void* register_style) {
   if (!fits(lammps, /*reports=*/lammps_extract_setting(lammps, "world_rank") <= 0)) return;
 
-  // Locally, so that the libraries behind it stay out of the way of other plugins.
-  void* module = dlopen(DEEPWELL_PAIR_MODULE, RTLD_NOW | RTLD_LOCAL);
+  void* module = load_pair_module();
   void* create = module == nullptr ? nullptr : dlsym(module, "deepwell_new_pair");
   if (create == nullptr) {
     std::fprintf(stderr, "Deepwell's plugin is not loaded: %s\n", dlerror());

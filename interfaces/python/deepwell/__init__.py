@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._native import Error
-    from ._native import version as __version__
     from .infer import DeepPot, set_threads
+    from .library import Error
+    from .library import version as __version__
     from .training import train
 
 __all__ = ["DeepPot", "Error", "__version__", "set_threads", "train"]
@@ -17,8 +17,8 @@ __all__ = ["DeepPot", "Error", "__version__", "set_threads", "train"]
 # The `deepwell` and `lmp` commands import this package too, and should not wait for NumPy.
 _HOMES = {
     "DeepPot": (".infer", "DeepPot"),
-    "Error": ("._native", "Error"),
-    "__version__": ("._native", "version"),
+    "Error": (".library", "Error"),
+    "__version__": (".library", "version"),
     "set_threads": (".infer", "set_threads"),
     "train": (".training", "train"),
 }

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._native import Info
+from .library import Info
 
 Array = NDArray[np.float64]
 

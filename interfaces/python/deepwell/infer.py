@@ -13,8 +13,8 @@ from typing import Any, ClassVar, Self, TypedDict, Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._native import Error, Info, Model, set_threads
 from .frames import Array, Frames, gather_frames
+from .library import Error, Info, Model, set_threads
 
 __all__ = ["DeepDOS", "DeepDipole", "DeepEval", "DeepPolar", "DeepPot", "DeepProperty"]
 __all__ += ["set_threads"]

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ._native import Error
+from .library import Error
 from .programs import DEEPWELL
 
 PathLike = str | os.PathLike[str]
