@@ -2,12 +2,12 @@ find_package(CLI11 REQUIRED)
 
 deepwell_layer(cli
   SOURCES change_bias.cpp console.cpp data.cpp detail_files.cpp freeze.cpp input_reference.cpp neighbor_stat.cpp
-          model_source.cpp show.cpp test.cpp test_reports.cpp train.cpp training_data.cpp
-          training_setup.cpp
+          model_source.cpp serve.cpp show.cpp test.cpp test_reports.cpp train.cpp training_data.cpp
+          training_run.cpp training_setup.cpp validation_log.cpp
 
           audit.cpp charts.cpp check.cpp comparison.cpp compress.cpp convert.cpp eval_desc.cpp
           model_devi.cpp report.cpp
-  USES datasets formats
+  USES datasets formats server
   PRIVATE Eigen3::Eigen)
 
 find_path(BOOST_INCLUDE_DIR boost/asio.hpp REQUIRED)

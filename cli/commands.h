@@ -29,8 +29,15 @@ struct TrainArguments {
   std::string head, adapter;
   bool use_pretrain_script = false;
   bool skip_neighbor_stat = false;
+  /// Whether the input's newest checkpoint, if there is one, takes the place of those.
+  bool resume = false;
+  /// HOST:PORT, of a parameter server to run or to work for, and the file of its secrets.
+  std::string listen, join, credentials;
+  double patience = 600;  // s
 };
+/// Both return early, with a checkpoint, after request_stop().
 void train(const TrainArguments& arguments, Exchange& exchange, Console& console);
+void serve(const TrainArguments& arguments, Exchange& exchange, Console& console);
 
 struct FreezeArguments {
   ModelSource checkpoint{"."};

@@ -65,6 +65,7 @@ void Console::write(LogLevel level, std::string_view message, bool on_screen) {
   const std::string line =
       fmt::format("[{}] DEEPWELL {:<7} {}{}\n", timestamp(),
                   kNames.at(static_cast<std::size_t>(level)), settings_.prefix, printable(message));
+  const std::scoped_lock lock(mutex_);
   if (file_.is_open()) file_ << line << std::flush;
   if (on_screen) std::cerr << (bar_.empty() ? line : std::string(kEraseLine) + line + bar_);
 }
@@ -81,6 +82,7 @@ void Console::show_progress(double share, const std::string& text) {
   const std::size_t cells = std::min<std::size_t>(40, width - std::min(width, shown.size() + 1));
   const auto filled =
       static_cast<std::size_t>(std::clamp(share, 0.0, 1.0) * static_cast<double>(cells));
+  const std::scoped_lock lock(mutex_);
   bar_.clear();
   for (std::size_t cell = 0; cell < cells; ++cell) bar_ += cell < filled ? "█" : "░";
   bar_ += (cells > 0 ? " " : "") + shown;
@@ -89,6 +91,7 @@ void Console::show_progress(double share, const std::string& text) {
 }
 
 void Console::end_progress() {
+  const std::scoped_lock lock(mutex_);
   if (!bar_.empty()) std::cerr << kEraseLine;
   bar_.clear();
 }

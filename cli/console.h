@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <fstream>
+#include <mutex>
 #include <string>
 
 #include "deepwell/base/log.h"
@@ -37,6 +38,7 @@ class Console {
   void write(LogLevel level, std::string_view message, bool on_screen);
 
   Settings settings_;
+  std::mutex mutex_;  // A server logs from several threads.
   std::ofstream file_;
   bool has_bar_;
   std::string bar_;

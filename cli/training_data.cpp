@@ -7,12 +7,49 @@
 #include "deepwell/cli/data.h"
 
 namespace deepwell::cli {
+namespace {
+
+void raise_to(NeighborStatistics& statistics, const NeighborStatistics& other) {
+  statistics.max_total = std::max(statistics.max_total, other.max_total);
+  std::ranges::transform(statistics.max_by_type, other.max_by_type, statistics.max_by_type.begin(),
+                         std::ranges::max);
+}
+
+NeighborStatistics count_together(std::span<const System> systems, int types, double cutoff,
+                                  Exchange& exchange) {
+  if (exchange.size() == 1) return neighbor_statistics(systems, types, cutoff);
+  System share;
+  std::size_t number = 0;
+  for (const System& system : systems) {
+    for (const Frame& frame : system.frames) {
+      if (exchange.takes(number++)) share.frames.push_back(frame);
+    }
+  }
+  NeighborStatistics whole = neighbor_statistics({&share, 1}, types, cutoff);
+  std::vector own{whole.min_distance, static_cast<double>(whole.max_total)};
+  own.insert(own.end(), whole.max_by_type.begin(), whole.max_by_type.end());
+  const Array all = exchange.gather(own);
+  for (int rank = 0; rank < exchange.size(); ++rank) {
+    const std::span<const double> row = all.as<double>().subspan(rank * own.size(), own.size());
+    whole.min_distance = std::min(whole.min_distance, row[0]);
+    raise_to(whole,
+             {row[0], Integers(row.begin() + 2, row.end()), static_cast<std::int64_t>(row[1])});
+  }
+  return whole;
+}
+
+}  // namespace
 
 TrainingData read_data(const TrainingInput& input, const Path& input_path) {
   const Output output = input.model.output();
   std::vector<Field> fields = Loss(input.loss, output).fields();
   if (std::ranges::count(fields, output.total.name, &Field::name) == 0) {
     fields.push_back(output.total);  // For the offsets.
+  }
+  for (const Field& label : input.validating.full_validation&& output.kind == "ener"
+                                ? metric_labels()
+                                : std::vector<Field>()) {
+    if (std::ranges::count(fields, label.name, &Field::name) == 0) fields.push_back(label);
   }
   fields.push_back(copies_field());
   for (const Field& field : input.model.input_fields()) fields.push_back(field);
@@ -27,15 +64,16 @@ TrainingData read_data(const TrainingInput& input, const Path& input_path) {
           run.validation_data ? read(run.validation_data->data) : std::vector<System>()};
 }
 
-NeighborCounts count_neighbors(const ModelSettings& settings, const TrainingData& data) {
+NeighborCounts count_neighbors(const ModelSettings& settings, const TrainingData& data,
+                               Exchange& exchange) {
   const int types = std::max({count_types(data.training, settings.type_map),
                               count_types(data.validation, settings.type_map),
                               static_cast<int>(settings.type_count())});
   const std::vector<double> scales = settings.atomic->virtual_scales();
   const auto count = [&](std::span<const System> systems, double cutoff) {
     return scales.empty()
-               ? neighbor_statistics(systems, types, cutoff)
-               : neighbor_statistics(with_virtual_atoms(systems, scales), 2 * types, cutoff);
+               ? count_together(systems, types, cutoff, exchange)
+               : count_together(with_virtual_atoms(systems, scales), 2 * types, cutoff, exchange);
   };
   NeighborCounts counts;
   for (const Reach* reach : settings.atomic->reaches()) {
@@ -71,9 +109,7 @@ void cover(NeighborCounts& counts, const NeighborCounts& more) {
     const auto other = more.find(cutoff);
     if (other == more.end() || other->second.max_by_type.size() != statistics.max_by_type.size())
       continue;
-    statistics.max_total = std::max(statistics.max_total, other->second.max_total);
-    std::ranges::transform(statistics.max_by_type, other->second.max_by_type,
-                           statistics.max_by_type.begin(), std::ranges::max);
+    raise_to(statistics, other->second);
   }
 }
 

@@ -14,7 +14,9 @@ TrainingData read_data(const TrainingInput& input, const Path& input_path);
 using NeighborCounts = std::map<double, NeighborStatistics>;
 
 /// For each of the model's lists. It also finds unusable frames now, and not hours into the run.
-NeighborCounts count_neighbors(const ModelSettings& settings, const TrainingData& data);
+/// The processes take the frames in turn.
+NeighborCounts count_neighbors(const ModelSettings& settings, const TrainingData& data,
+                               Exchange& exchange);
 
 /// Raises `counts` to cover `more`.
 void cover(NeighborCounts& counts, const NeighborCounts& more);

@@ -43,11 +43,17 @@ std::unique_ptr<Model> build_untuned(ModelSettings settings) {
 
 }  // namespace
 
-TrainingSetup::TrainingSetup(const TrainArguments& arguments)
+TrainingSetup::TrainingSetup(const TrainArguments& arguments, Exchange& exchange)
     : arguments_(arguments),
+      exchange_(exchange),
       given_(read_config(arguments.input)),
       configs_(within(arguments.input, [&] { return split_tasks(given_); })),
       tasks_(configs_.size()) {
+  if (std::filesystem::exists(arguments.output) &&
+      std::filesystem::equivalent(arguments.output, arguments.input)) {
+    throw Error("{} would be replaced by the resolved input; name another file with -o",
+                arguments.input);
+  }
   if (const std::string named = arguments.restart + arguments.init_model + arguments.finetune;
       !named.empty()) {
     source = find_model(named);
@@ -76,7 +82,7 @@ TrainingSetup::TrainingSetup(const TrainArguments& arguments)
   if (source.empty()) share_statistics();
   for_each_task([&](const TaskConfig&, Prepared& task) {
     if (task.refits)
-      refit_offsets(*task.model, task.data.training, task.input.model.data_stat_nbatch);
+      refit_offsets(*task.model, task.data.training, task.input.model.data_stat_nbatch, exchange_);
     if (!task.keeps_hooks) task.model->tune(task.input.model.tuning);
     task.input.model = task.model->settings();
   });
@@ -115,6 +121,7 @@ void TrainingSetup::read(const TaskConfig& config, Prepared& task) {
   }
   task.input = parse_input(json, arguments_.input);
   ModelSettings& settings = task.input.model;
+  given_models += written(settings).dump();
   if (task.saved) {
     const Model& saved = *task.saved->model;
     if (task.fresh_head) log_info("taking the descriptor of {}, under a new head", source.string());
@@ -130,7 +137,7 @@ void TrainingSetup::read(const TaskConfig& config, Prepared& task) {
   if (!task.saved) load_tables(settings, arguments_.input);
   if (!arguments_.skip_neighbor_stat ||
       std::ranges::any_of(settings.atomic->reaches(), &Reach::is_automatic)) {
-    task.neighbors = count_neighbors(settings, task.data);
+    task.neighbors = count_neighbors(settings, task.data, exchange_);
   }
 }
 
@@ -146,7 +153,7 @@ void TrainingSetup::build_new(Prepared& task) {
     for (const Reach* reach : settings.atomic->reaches())
       check_capacity(*reach, task.neighbors.at(reach->rcut));
   }
-  calibrate(*task.model, task.data.training, task.model->overflow_when_new());
+  calibrate(*task.model, task.data.training, task.model->overflow_when_new(), exchange_);
 }
 
 void TrainingSetup::build_from_saved(Prepared& task) {
@@ -173,7 +180,7 @@ void TrainingSetup::build_from_saved(Prepared& task) {
   const bool same_types = base->types().names.empty() || base->types().names == settings.type_map;
   // New elements and a new head get their statistics from the data.
   if (task.fresh_head || !same_types)
-    calibrate(*task.model, task.data.training, Overflow::warn_once);
+    calibrate(*task.model, task.data.training, Overflow::warn_once, exchange_);
   std::set<std::string> inherited;
   within(source.string(), [&] {
     if (!task.fresh_head && same_types) copy_state(state_of(*base), state_of(*task.model));
@@ -200,7 +207,7 @@ void TrainingSetup::share_statistics() {
         data.emplace_back(tasks_[index].data.training);
       }
       const std::unique_ptr<Model> copy = tasks_[owner].model->settings().build();
-      measure_statistics(*copy, data, Overflow::warn_once);
+      measure_statistics(*copy, data, Overflow::warn_once, exchange_);
       const State measured = state_of(*copy);
       for_each_parameter(*tasks_[owner].model, [&](const std::string& path, Parameter& parameter) {
         if (parameter.is_buffer() && is_shared(part, path))

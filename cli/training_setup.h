@@ -12,7 +12,8 @@ namespace deepwell::cli {
 /// All that a run needs, read and checked. Making it writes nothing.
 class TrainingSetup {
  public:
-  explicit TrainingSetup(const TrainArguments& arguments);
+  /// The processes of the exchange share the work on the statistics.
+  TrainingSetup(const TrainArguments& arguments, Exchange& exchange);
 
   /// That of the first task, with `sel` and `type_map` resolved.
   const TrainingInput& input() const { return tasks_.front().input; }
@@ -24,6 +25,8 @@ class TrainingSetup {
   /// The file that the models came from, if any, and the trainer's state in it.
   Path source;
   State saved_training;
+  /// The settings of the models as the input gives them, with their defaults, as text.
+  std::string given_models;
 
  private:
   struct Prepared {
@@ -49,6 +52,7 @@ class TrainingSetup {
   void tie_shared_parts();
 
   const TrainArguments& arguments_;
+  Exchange& exchange_;
   Json given_;
   std::vector<TaskConfig> configs_;
   std::vector<std::string> saved_heads_;

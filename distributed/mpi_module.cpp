@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <vector>
 
-#include "deepwell/base/error.h"
 #include "deepwell/base/threads.h"
 #include "deepwell/distributed/mpi_job.h"
+#include "deepwell/distributed/mpi_reduction.h"
 
 namespace deepwell {
 namespace {
@@ -19,13 +19,6 @@ void in_parts(const Array& values, const Send& send) {
   for (std::int64_t done = 0; done < values.size(); done += kPart) {
     send(values.view({std::min(kPart, values.size() - done)}, done));
   }
-}
-
-MPI_Datatype summable_type(DType dtype) {
-  if (dtype == DType::float64) return MPI_DOUBLE;
-  if (dtype == DType::float32) return MPI_FLOAT;
-  if (dtype == DType::int64) return MPI_INT64_T;
-  throw Error("arrays of {} cannot be summed over MPI", dtype);
 }
 
 /// How many ranks on this host, this one included, may run on some of this one's cores.
@@ -49,18 +42,18 @@ int ranks_on_my_cores() {
 }
 
 /// A failed MPI call ends the job with MPI's own message, so none of them returns an error.
-class AllReduce final : public MpiJob {
+class World final : public MpiJob {
  public:
-  AllReduce() {
+  World() {
     int provided = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
     MPI_Comm_size(MPI_COMM_WORLD, &size_);
     own_cores_ = std::max(1, available_cores() / ranks_on_my_cores());
   }
-  AllReduce(const AllReduce&) = delete;
-  AllReduce& operator=(const AllReduce&) = delete;
-  ~AllReduce() override { MPI_Finalize(); }
+  World(const World&) = delete;
+  World& operator=(const World&) = delete;
+  ~World() override { MPI_Finalize(); }
 
   int rank() const override { return rank_; }
   int size() const override { return size_; }
@@ -80,6 +73,12 @@ class AllReduce final : public MpiJob {
     });
   }
 
+  std::unique_ptr<Reduction> plan_reduction(const std::vector<Piece>& pieces,
+                                            int team_size) override {
+    return size_ == 1 ? Exchange::plan_reduction(pieces, team_size)
+                      : make_mpi_reduction(pieces, team_size);
+  }
+
   void abort_all() override { MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE); }
 
  private:
@@ -91,4 +90,4 @@ class AllReduce final : public MpiJob {
 }  // namespace
 }  // namespace deepwell
 
-deepwell::MpiJob* deepwell_start_mpi() { return new deepwell::AllReduce; }
+deepwell::MpiJob* deepwell_start_mpi() { return new deepwell::World; }

@@ -5,9 +5,11 @@
 namespace deepwell {
 
 void Adam::update(OptimizerStep& step, const Trained& parameter, double decay) const {
-  const auto& [path, weight, gradient] = parameter;
+  const Tensor& weight = parameter.weight;
+  const Tensor& gradient = parameter.gradient;
   const Tensor mean = step.moment("mean", parameter);
   const Tensor mean_square = step.moment("mean_square", parameter);
+  if (parameter.own.size() == 0) return;
   const Tensor new_mean = mean + (1 - beta1) * (gradient - mean);
   const Tensor new_square = mean_square + (1 - beta2) * (square(gradient) - mean_square);
   const Tensor direction = new_mean / (sqrt(new_square) * square_correction + epsilon);

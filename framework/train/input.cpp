@@ -64,6 +64,7 @@ void RunSettings::declare(Options& options) {
           "In place of both, the share of the run's checkpoints that is kept.");
   options.check(!ckpt_keep_ratio || (*ckpt_keep_ratio > 0 && *ckpt_keep_ratio < 1),
                 "ckpt_keep_ratio", "must be above 0 and below 1");
+  options.section("distributed", distributed);
 
   options.refuse("mixed_precision");
   options.refuse("change_bias_after_training", "false");
@@ -83,13 +84,7 @@ void TrainingInput::declare(Options& options) {
     optimizer.read_older_keys(run);
     training.declare(run);
   });
-  options.section("validating", [](Options& validating) {
-    validating.refuse("full_validation", "false");
-    validating.refuse("ema_full_validation", "false");
-    validating.ignore({"validation_freq", "save_best", "save_best_dir", "max_best_ckpt",
-                       "validation_metric", "full_val_file", "full_val_start", "compiled_infer",
-                       "tf32_infer", "amp_infer"});
-  });
+  options.section("validating", validating);
   options.refuse("nvnmd");
   options.ignore({"$schema"});
 }

@@ -2,10 +2,12 @@
 
 #include "deepwell/potential/model.h"
 #include "deepwell/runtime/tabulating_program.h"
+#include "deepwell/train/distribution.h"
 #include "deepwell/train/learning_rate.h"
 #include "deepwell/train/loss.h"
 #include "deepwell/train/optimizer.h"
 #include "deepwell/train/sampler.h"
+#include "deepwell/train/whole_validation.h"
 
 namespace deepwell {
 
@@ -37,6 +39,7 @@ struct RunSettings {
   std::int64_t max_ckpt_keep = 5;
   std::optional<std::int64_t> ema_ckpt_keep;
   std::optional<double> ckpt_keep_ratio;
+  DistributedSettings distributed;
 
   void declare(Options& options);
 };
@@ -48,6 +51,7 @@ struct TrainingInput {
   OptimizerSettings optimizer;
   Choice<LossSettings> loss{"ener"};
   RunSettings training;
+  WholeValidationSettings validating;
 
   void declare(Options& options);
 };

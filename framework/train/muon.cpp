@@ -17,7 +17,7 @@ namespace {
 /// Where a parameter goes. For Muon, it is read as [count, rows, columns].
 struct Route {
   enum class Rule : std::uint8_t { adam, adamw, muon } rule;
-  std::int64_t count = 0, rows = 0, columns = 0;
+  std::int64_t rows = 0, columns = 0;
 };
 
 std::string last_name(const std::string& path) {
@@ -28,16 +28,15 @@ std::string last_name(const std::string& path) {
   return name;
 }
 
-Route route_of(const Trained& parameter, const std::string& mode) {
+Route route_of(const std::string& path, const Dims& dims, const std::string& mode) {
   using enum Route::Rule;
-  const std::string name = last_name(parameter.path);
+  const std::string name = last_name(path);
   if (name == "b" || name == "timestep" || name.find("bias") != std::string::npos ||
       name.starts_with("adam_")) {
     return {adam};
   }
   if (name.starts_with("adamw_")) return {adamw};
 
-  const Dims dims = parameter.weight.shape().dims();
   const bool is_family = name == "weight" && dims.rank() == 3;
   std::vector<std::int64_t> axes;
   for (int axis = is_family ? 1 : 0; axis < dims.rank(); ++axis) {
@@ -48,7 +47,7 @@ Route route_of(const Trained& parameter, const std::string& mode) {
   const std::int64_t columns = axes.back();
   const bool joins_axes = axes.size() > 2 && mode == "flat";
   const std::int64_t rows = joins_axes ? dims.count() / columns : axes[axes.size() - 2];
-  return {muon, dims.count() / (rows * columns), rows, columns};
+  return {muon, rows, columns};
 }
 
 /// An iteration that takes each singular value s to a s + b s^3 + c s^5.
@@ -113,6 +112,18 @@ Tensor agreement(const Tensor& gradient, const Tensor& momentum) {
 struct Group {
   std::vector<Trained> parameters;
   std::int64_t count = 0, rows = 0, columns = 0;
+  /// The matrices that this process moves. They follow each other, as its shard does.
+  Stretch own;
+
+  void add(const Trained& parameter) {
+    parameters.push_back(parameter);
+    const std::int64_t size = rows * columns;
+    if (parameter.own.size() > 0) {
+      if (own.size() == 0) own.begin = count + parameter.own.begin / size;
+      own.end = count + parameter.own.end / size;
+    }
+    count += parameter.dims.count() / size;
+  }
 };
 
 void update_group(OptimizerStep& step, const Group& group, const MuonSettings& settings,
@@ -130,10 +141,17 @@ void update_group(OptimizerStep& step, const Group& group, const MuonSettings& s
   Tensors momenta;
   for (const Trained& parameter : group.parameters) {
     const Tensor old = step.moment("momentum", parameter);
+    if (parameter.own.size() == 0) continue;
     gradients.push_back(parameter.gradient);
     momenta.push_back(old + (1 - settings.momentum) * (parameter.gradient - old));
     step.updates.push_back({old, momenta.back()});
   }
+  Tensor score;
+  if (settings.magma_muon) {
+    score = step.remember(fmt::format("agreement.{}x{}", group.rows, group.columns),
+                          Array({group.count, 1, 1}, std::vector(group.count, 0.5F)), group.own);
+  }
+  if (gradients.empty()) return;
   const Tensor gradient = stacked(gradients);
   const Tensor momentum = stacked(momenta);
 
@@ -143,17 +161,18 @@ void update_group(OptimizerStep& step, const Group& group, const MuonSettings& s
                               ? std::sqrt(std::max(1.0, rows / columns))
                               : settings.lr_adjust_coeff * std::sqrt(std::max(rows, columns)));
   if (settings.magma_muon) {
-    const Tensor score = step.remember(fmt::format("agreement.{}x{}", group.rows, group.columns),
-                                       Array({group.count, 1, 1}, std::vector(group.count, 0.5F)));
-    const Tensor new_score = 0.9 * score + 0.1 * agreement(gradient, momentum);
-    step.updates.push_back({score, new_score});
+    const Tensor new_score =
+        0.9 * reshape(score, {group.own.size(), 1, 1}) + 0.1 * agreement(gradient, momentum);
+    step.updates.push_back({score, reshape(new_score, score.shape())});
     length = length * (0.1 + 0.9 * new_score);
   }
   const Tensor look_ahead = gradient + settings.momentum * (momentum - gradient);
   const Tensor moves = length * orthogonalized(look_ahead, settings.enable_gram);
 
   std::int64_t begin = 0;
-  for (const auto& [path, weight, own_gradient] : group.parameters) {
+  for (const Trained& parameter : group.parameters) {
+    if (parameter.own.size() == 0) continue;
+    const Tensor& weight = parameter.weight;
     const std::int64_t end = begin + count_in(weight);
     const Tensor move = reshape(slice(moves, 0, begin, end), weight.shape());
     step.updates.push_back({weight, weight * (1 - rate * decay) - move});
@@ -163,6 +182,11 @@ void update_group(OptimizerStep& step, const Group& group, const MuonSettings& s
 
 }  // namespace
 
+std::int64_t muon_grain(const std::string& path, const Dims& dims, const MuonSettings& settings) {
+  const auto [rule, rows, columns] = route_of(path, dims, settings.muon_mode);
+  return rule == Route::Rule::muon ? rows * columns : 1;
+}
+
 void add_hybrid_muon(OptimizerStep& step, const std::vector<Trained>& parameters,
                      const MuonSettings& settings, Adam adam, double decay) {
   const Tensor rate = adam.rate;
@@ -171,15 +195,13 @@ void add_hybrid_muon(OptimizerStep& step, const std::vector<Trained>& parameters
 
   std::map<std::pair<std::int64_t, std::int64_t>, Group> groups;
   for (const Trained& parameter : parameters) {
-    const auto [rule, count, rows, columns] = route_of(parameter, settings.muon_mode);
+    const auto [rule, rows, columns] = route_of(parameter.path, parameter.dims, settings.muon_mode);
     if (rule != Route::Rule::muon) {
       adam.update(step, parameter, rule == Route::Rule::adamw ? decay : 0);
       continue;
     }
-    Group& group =
-        groups.try_emplace({rows, columns}, Group{.rows = rows, .columns = columns}).first->second;
-    group.parameters.push_back(parameter);
-    group.count += count;
+    groups.try_emplace({rows, columns}, Group{.rows = rows, .columns = columns})
+        .first->second.add(parameter);
   }
   for (const auto& [shape, group] : groups) update_group(step, group, settings, rate, decay);
 }

@@ -25,4 +25,7 @@ struct MuonSettings {
 void add_hybrid_muon(OptimizerStep& step, const std::vector<Trained>& parameters,
                      const MuonSettings& settings, Adam adam, double decay);
 
+/// How many of a parameter's elements HybridMuon has to move together: a matrix's, or 1.
+std::int64_t muon_grain(const std::string& path, const Dims& dims, const MuonSettings& settings);
+
 }  // namespace deepwell

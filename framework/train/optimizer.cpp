@@ -65,7 +65,7 @@ void OptimizerSettings::read_older_keys(Options& training) {
 
 Optimizer::Optimizer(const OptimizerSettings& settings,
                      const std::vector<NamedVariable>& parameters, double max_norm,
-                     const std::set<std::string>& unused)
+                     const std::set<std::string>& unused, Shard shard)
     : beta1_(settings.adam_beta1),
       beta2_(settings.adam_beta2.value_or(settings.type == kMuon ? 0.95 : 0.999)),
       max_norm_(max_norm) {
@@ -74,23 +74,22 @@ Optimizer::Optimizer(const OptimizerSettings& settings,
     throw Error("the optimizer is {}, but it is given options of {}", settings.type, kMuon);
   }
   allocate_gradients(parameters);
+  std::vector<Trained> trained = take_shard(settings, parameters, shard);
   if (max_norm > 0) {
-    Tensor squares = 0.0;
-    for (const Array& flat : flat_gradients_)
-      squares = squares + sum(square(cast(variable(flat), DType::float64)));
-    norm_.emplace(Tensors{sqrt(squares)});
+    Tensor squares = constant(Array::scalar(0.0));
+    for (const Trained& parameter : trained) {
+      if (parameter.own.size() > 0)
+        squares = squares + sum(square(cast(parameter.gradient, DType::float64)));
+    }
+    norm_.emplace(Tensors{squares});
   }
 
   const double decay = settings.weight_decay.value_or(settings.type == kMuon ? 0.001 : 0);
   const Tensor clipping = weak_variable(clipping_);
-  std::vector<Trained> trained;
   std::unordered_set<const Node*> resting;
-  for (std::size_t index = 0; index < parameters.size(); ++index) {
-    const auto& [path, weight] = parameters[index];
-    Tensor gradient = variable(gradients_[index]);
+  for (auto& [path, dims, own, weight, gradient] : trained) {
     if (norm_) gradient = gradient * clipping;
     if (settings.type == "Adam" && decay != 0) gradient = gradient + decay * weight;
-    trained.push_back({path, weight, gradient});
     if (unused.contains(path)) resting.insert(weight.id());
   }
 
@@ -111,6 +110,7 @@ Optimizer::Optimizer(const OptimizerSettings& settings,
   std::erase_if(step.updates,
                 [&](const Update& update) { return resting.contains(update.variable.id()); });
   state_ = step.state;
+  owned_state_ = step.owned;
   update_.emplace(Tensors{}, step.updates);
 }
 
@@ -131,7 +131,34 @@ void Optimizer::allocate_gradients(const std::vector<NamedVariable>& parameters)
   }
 }
 
-double Optimizer::norm_for_clipping() { return norm_ ? norm_->run()[0].item() : 0; }
+std::vector<Trained> Optimizer::take_shard(const OptimizerSettings& settings,
+                                           const std::vector<NamedVariable>& parameters,
+                                           Shard shard) {
+  std::vector<Divisible> sizes;
+  sizes.reserve(parameters.size());
+  for (const auto& [path, weight] : parameters) {
+    const Dims dims = weight.shape().dims();
+    sizes.push_back(
+        {dims.count(), settings.type == kMuon ? muon_grain(path, dims, settings.muon) : 1});
+  }
+  portions_ = cut_into_portions(sizes, shard.count);
+  std::vector<Stretch> own(parameters.size());
+  for (const auto& [parameter, begin, end, owner] : portions_) {
+    if (owner == shard.index) own[parameter] = {begin, end};
+  }
+
+  std::vector<Trained> trained;
+  trained.reserve(parameters.size());
+  for (std::size_t index = 0; index < parameters.size(); ++index) {
+    const Array& weight = stored_array(parameters[index].variable);
+    trained.push_back({parameters[index].path, weight.dims(), own[index],
+                       variable(own[index].of(weight)),
+                       variable(own[index].of(gradients_[index]))});
+  }
+  return trained;
+}
+
+double Optimizer::squared_norm() { return norm_ ? norm_->run()[0].item() : 0; }
 
 void Optimizer::step(double learning_rate, double norm) {
   std::int64_t& steps = steps_.as<std::int64_t>()[0];

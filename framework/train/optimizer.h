@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cmath>
 #include <optional>
 #include <set>
 
 #include "deepwell/base/options.h"
 #include "deepwell/train/muon.h"
+#include "deepwell/train/sharding.h"
 
 namespace deepwell {
 
@@ -24,28 +26,35 @@ struct OptimizerSettings {
 class Optimizer {
  public:
   /// A positive `max_norm` clips the gradients, taken as one vector, to that length. The parameters
-  /// at the `unused` paths stay as they are, whatever the weight decay.
+  /// at the `unused` paths stay as they are, whatever the weight decay. It reads and moves only the
+  /// portions of `shard`.
   Optimizer(const OptimizerSettings& settings, const std::vector<NamedVariable>& parameters,
-            double max_norm = 0, const std::set<std::string>& unused = {});
+            double max_norm = 0, const std::set<std::string>& unused = {}, Shard shard = {});
 
   /// Where step() reads the gradients, one for each parameter: let a Program write into these.
   const std::vector<Array>& gradients() const { return gradients_; }
   /// The same memory, as one flat array for each dtype.
   const std::vector<Array>& flat_gradients() const { return flat_gradients_; }
+  /// Those of all shards.
+  const std::vector<Portion>& portions() const { return portions_; }
 
   /// Leaves the gradients as they are. Throws, having changed nothing, if their norm is needed for
   /// clipping and is not finite.
-  void step(double learning_rate) { step(learning_rate, norm_for_clipping()); }
+  void step(double learning_rate) { step(learning_rate, std::sqrt(squared_norm())); }
   /// For gradients that are part of a longer vector, of length `norm`.
   void step(double learning_rate, double norm);
-  /// The length of the gradients, or 0 if they are not clipped.
-  double norm_for_clipping();
+  /// Of this shard's gradients, or 0 if they are not clipped.
+  double squared_norm();
 
   /// The moments and the count of steps. These are the optimizer's own arrays.
   const State& state() const { return state_; }
+  /// The stretch of each moment that this shard keeps current.
+  const std::map<std::string, Stretch>& owned_state() const { return owned_state_; }
 
  private:
   void allocate_gradients(const std::vector<NamedVariable>& parameters);
+  std::vector<Trained> take_shard(const OptimizerSettings& settings,
+                                  const std::vector<NamedVariable>& parameters, Shard shard);
 
   double beta1_, beta2_, max_norm_;
   std::vector<Array> gradients_, flat_gradients_;
@@ -54,7 +63,9 @@ class Optimizer {
   Array clipping_ = Array::scalar(1.0);
   Array mean_correction_ = Array::scalar(0.0);
   Array square_correction_ = Array::scalar(0.0);
+  std::vector<Portion> portions_;
   State state_;
+  std::map<std::string, Stretch> owned_state_;
   std::optional<Program> norm_, update_;
 };
 

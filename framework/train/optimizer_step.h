@@ -6,26 +6,43 @@
 
 namespace deepwell {
 
+/// A stretch of an array's elements.
+struct Stretch {
+  std::int64_t begin = 0, end = 0;
+
+  std::int64_t size() const { return end - begin; }
+  /// It is flat, unless it is all of the array.
+  Array of(const Array& array) const {
+    return size() == array.size() ? array : array.view({size()}, begin);
+  }
+};
+
 /// A parameter, and the gradient that it is to follow.
 struct Trained {
   std::string path;
+  Dims dims;
+  /// The elements that this process moves, which may be none. The tensors hold only those.
+  Stretch own;
   Tensor weight;
   Tensor gradient;
 };
 
 /// One step of an optimizer, as its rules write it in tensor code.
 struct OptimizerStep {
-  /// A variable that lasts from step to step, and is saved under that name.
-  Tensor remember(const std::string& name, Array initial) {
-    return variable(state[name] = std::move(initial));
+  /// A variable that lasts from step to step. The whole array is saved under that name, and the
+  /// variable is the stretch that this process keeps current.
+  Tensor remember(const std::string& name, Array initial, Stretch own) {
+    owned[name] = own;
+    return variable(own.of(state[name] = std::move(initial)));
   }
   /// The same, starting as zeros like the parameter.
   Tensor moment(const std::string& name, const Trained& parameter) {
-    return remember(name + "." + parameter.path,
-                    Array(parameter.weight.dtype(), parameter.weight.shape().dims()));
+    return remember(name + "." + parameter.path, Array(parameter.weight.dtype(), parameter.dims),
+                    parameter.own);
   }
 
   State state;
+  std::map<std::string, Stretch> owned;
   std::vector<Update> updates;
 };
 

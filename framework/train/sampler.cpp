@@ -173,6 +173,12 @@ std::int64_t frames_for_atoms(const System& system, std::int64_t atoms) {
   return total == 0 ? 1 : (atoms * std::ssize(system.frames) + total - 1) / total;
 }
 
+std::int64_t count_frames(const Batches& batches) {
+  std::int64_t count = 0;
+  for (const auto& batch : batches) count += std::ssize(batch);
+  return count;
+}
+
 void DataSettings::declare(Options& options) {
   options.required("systems", systems,
                    "Folders, HDF5 files or extended XYZ files. Folders are searched at any depth.");
@@ -276,6 +282,12 @@ void Sampler::draw(std::vector<const Frame*>& batch) {
   for (std::int64_t taken = 0; taken < streams_[system].batch_size; ++taken) {
     batch.push_back(next_frame(mixes_systems_ && taken > 0 ? pick_system() : system));
   }
+}
+
+Batches Sampler::draw(std::int64_t count) {
+  Batches batches(count);
+  for (auto& batch : batches) draw(batch);
+  return batches;
 }
 
 std::size_t Sampler::pick_system() {

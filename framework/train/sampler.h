@@ -29,6 +29,11 @@ std::int64_t frames_for_atoms(const System& system, std::int64_t atoms);
 /// How many times a frame counts. Frames without it count once.
 inline Field copies_field() { return {"numb_copy", 1, false}; }
 
+/// [batch, frame]
+using Batches = std::vector<std::vector<const Frame*>>;
+
+std::int64_t count_frames(const Batches& batches);
+
 /// Draws batches. It picks a system by its probability and takes that system's next frames, which
 /// come in a new random order in each pass. The systems must outlive it.
 class Sampler {
@@ -37,6 +42,7 @@ class Sampler {
 
   /// Appends the frames of the next batch.
   void draw(std::vector<const Frame*>& batch);
+  Batches draw(std::int64_t count);
 
   std::int64_t batch_size(std::size_t system) const { return streams_[system].batch_size; }
   double probability(std::size_t system) const;
@@ -47,6 +53,8 @@ class Sampler {
   /// seed decide all that follows. It is the sampler's own array.
   const Array& position() const { return position_; }
   void reseed(Rng rng);
+  /// A copy shares its position with the original, until this.
+  void detach() { position_ = position_.clone(); }
 
  private:
   struct Stream {

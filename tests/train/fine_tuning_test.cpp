@@ -39,9 +39,13 @@ struct TuningJob {
   Exchange alone;
 };
 
-/// An exchange that counts what it is given.
+/// An exchange that counts the gradients that it is to sum.
 struct Meter final : Exchange {
-  void sum(const Array& values) override { summed += values.size(); }
+  std::unique_ptr<Reduction> plan_reduction(const std::vector<Piece>& pieces,
+                                            int team_size) override {
+    for (const Piece& piece : pieces) summed += piece.gradient.size();
+    return Exchange::plan_reduction(pieces, team_size);
+  }
   std::int64_t summed = 0;
 };
 
@@ -170,7 +174,8 @@ TEST_CASE("frozen weights have no gradient, no optimizer state and no traffic") 
   trainer.step();
   constexpr int kAdapter = 2 * (24 + 8);
   CHECK(trainer.weight_count() == kAdapter);
-  CHECK(meter.summed == kAdapter + trainer.last_task().loss().tally_size());
+  CHECK(meter.summed == kAdapter);
+  CHECK(trainer.learner().changing().size() == 2);
   for (const auto& [path, array] : trainer.state()) {
     CHECK((path.find("layers") == std::string::npos || path.find(".lora.") != std::string::npos));
   }

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <map>
+
+#include "deepwell/server/peer.h"
+
+namespace deepwell::server {
+
+using WorkerId = std::int64_t;
+
+/// A round's steps, and what has come in for it.
+struct Round {
+  std::vector<StepPlan> steps;
+  OrderlessSum sum;
+  /// By first share, so that they are added in one order.
+  std::map<std::int64_t, Push> pushes;
+};
+
+/// The accounts of the work: which shares of which rounds are free, taken or done. A share counts
+/// once, whoever delivers it and however often, so a result depends on no worker's fate.
+///
+/// Rounds are applied in order. With staleness S, S more may be open behind the oldest, and their
+/// shares are computed from the weights of the time.
+class Ledger {
+ public:
+  /// It draws from `course`, from the step after `steps_done` on. A round of several steps ends at
+  /// any multiple of one of the `pauses`.
+  Ledger(Course course, std::int64_t steps_done, DistributedSettings settings,
+         std::vector<std::int64_t> pauses);
+
+  /// Who is working.
+  struct Attendance {
+    std::int64_t workers = 0, ranks = 0;
+  };
+  /// At most `ranks` shares: free ones, else those of a new round, else overdue ones.
+  std::optional<Ticket> assign(WorkerId worker, std::int64_t ranks, Attendance attendance,
+                               Clock::time_point now);
+  /// Frees the worker's shares.
+  void release(WorkerId worker);
+
+  /// Whether all of its shares are still to be done. Throws Violation if it cannot have been
+  /// issued.
+  bool is_wanted(const Ticket& ticket) const;
+  /// These take a ticket that is wanted. The steps have the batches of the whole round.
+  const std::vector<StepPlan>& steps_of(const Ticket& ticket) const;
+  void accept(Push push, Payload payload);
+  /// Its shares go to other workers first. Returns how often one of them has failed by now.
+  std::int64_t fail(WorkerId worker, const Ticket& ticket, Clock::time_point now);
+
+  /// The oldest round, once, when all of its shares are done. No work is given out until advance().
+  std::optional<Round> take_complete();
+  void advance();
+  std::int64_t version() const { return version_; }
+  std::int64_t steps_done() const { return steps_done_; }
+
+ private:
+  struct Share {
+    bool is_done = false;
+    WorkerId holder = 0;
+    Clock::time_point since;  // It was taken, or failed.
+    std::vector<WorkerId> failed_on;
+  };
+  struct OpenRound {
+    Round round;
+    std::int64_t step_count = 0;
+    std::vector<Share> shares;
+    std::int64_t missing = 0;
+    bool is_taken = false;
+  };
+
+  bool open_round(std::int64_t ranks);
+  std::optional<Ticket> find(std::int64_t ranks, FunctionRef<bool(const Share&)> qualifies) const;
+  std::span<Share> shares_of(const Ticket& ticket);
+
+  Course course_;
+  DistributedSettings settings_;
+  std::vector<std::int64_t> pauses_;
+  std::int64_t steps_done_, steps_drawn_;
+  std::int64_t version_ = 0;  // Also the number of the oldest round.
+  std::deque<OpenRound> open_;
+  ArrayPool sums_;
+};
+
+}  // namespace deepwell::server
