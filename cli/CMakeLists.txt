@@ -4,6 +4,7 @@ deepwell_layer(cli
   SOURCES change_bias.cpp console.cpp data.cpp detail_files.cpp freeze.cpp input_reference.cpp neighbor_stat.cpp
           model_source.cpp serve.cpp show.cpp test.cpp test_reports.cpp train.cpp training_data.cpp
           training_run.cpp training_setup.cpp validation_log.cpp
+          graph_listing.cpp graph_run.cpp graph_show.cpp
 
           audit.cpp charts.cpp check.cpp comparison.cpp compress.cpp convert.cpp eval_desc.cpp
           model_devi.cpp report.cpp
@@ -20,6 +21,7 @@ add_executable(deepwell
   flags/analysis_commands.cpp
   flags/command_line.cpp
   flags/data_commands.cpp
+  flags/graph_commands.cpp
   flags/ipi_command.cpp
   flags/model_commands.cpp
   flags/training_commands.cpp)

@@ -9,6 +9,7 @@
 #include "deepwell/datasets/systems.h"
 #include "deepwell/datasets/text.h"
 #include "deepwell/formats/config_file.h"
+#include "deepwell/formats/model_file.h"
 #include "deepwell/train/multi_task.h"
 
 namespace deepwell::cli {
@@ -98,6 +99,12 @@ void load_tables(const ModelSettings& settings, const Path& listed_in) {
     const NumericArray table = within(file, [&] { return datasets::parse_table(text); });
     return Array({table.shape[0], table.shape[1]}, table.values);
   });
+}
+
+void load_models(ModelSettings& settings, const Path& listed_in) {
+  settings.atomic->load_models(
+      [&](const std::string& file) { return load_model(locate(file, listed_in)); });
+  Options::validate([&](Options& options) { settings.declare(options); });
 }
 
 void map_types(std::span<System> systems, const std::vector<std::string>& type_map) {

@@ -32,6 +32,8 @@ std::vector<std::span<const Frame>> in_chunks(std::span<const Frame> frames);
 
 /// Reads the pair tables of a new model. Their files are found as data is.
 void load_tables(const ModelSettings& settings, const Path& listed_in);
+/// The same for its frozen parts.
+void load_models(ModelSettings& settings, const Path& listed_in);
 
 /// Renumbers the systems' types for a model with that type map. For one that has none, and knows
 /// its types by number, all systems must agree on what the numbers mean.

@@ -22,6 +22,21 @@ bool may_differ(std::string_view key) {
   return false;
 }
 
+/// Options that only a TensorFlow model's graph can tell: its inputs lack them, or mean by their
+/// defaults something else.
+bool is_left_to(const Json& saved, const std::string& key) {
+  if (key.find("tensorflow") != std::string::npos) return saved.value(key, Json()) == true;
+  const auto keys = {"compressed_pieces", "networks_by_pair", "temperature", "ln_eps",
+                     "tebd_dim",          "use_tebd_bias"};
+  return saved.value("as_tensorflow", false) && std::ranges::count(keys, key) > 0;
+}
+
+/// A frozen graph holds some numbers as float32.
+bool is_rounded(const Json& value, const Json& saved) {
+  if (value == "gelu_tf") return saved == "gelu_tf32";
+  return value.is_number_float() && saved == double{value.get<float>()};
+}
+
 bool is_list_of_objects(const Json& value) {
   return value.is_array() && std::ranges::all_of(value, &Json::is_object);
 }
@@ -53,7 +68,8 @@ void reconcile(Json& wanted, const Json& saved, const std::string& path, bool ty
         reconcile(value[index], theirs[index], fmt::format("{}.{}.{}", path, key, index),
                   types_differ);
       }
-    } else if ((key.ends_with("sel") && stands_for(value, theirs)) ||
+    } else if (is_left_to(saved, key) || is_rounded(value, theirs) ||
+               (key.ends_with("sel") && stands_for(value, theirs)) ||
                (key == "scale" && (repeats(value, theirs) || repeats(theirs, value))) ||
                ((key == "type_map" || key == "tab_pieces") && value.empty()) ||
                (key == "use_srtab" && value.is_string() && theirs.is_string())) {
@@ -107,7 +123,8 @@ Json with_saved_architecture(const Json& section, const Model& saved, Leeway lee
   }
   for (const auto& [key, value] : given.items()) {
     const bool is_saved = key == "type" || key == "type_map" || key == "models" ||
-                          key == "descriptor" || (key == "fitting_net" && !leeway.head);
+                          key == "descriptor" || key == "type_embedding" ||
+                          (key == "fitting_net" && !leeway.head);
     if (!is_saved) merged[key] = value;
     if (is_saved && value.contains("trainable") && merged.contains(key)) {
       merged[key]["trainable"] = value.at("trainable");
@@ -128,6 +145,8 @@ ModelSettings reconciled(const ModelSettings& wanted, const Model& saved, Leeway
   for (const char* key : {"fitting_net", "atom_exclude_types"}) {
     if (leeway.head && config.contains(key)) theirs[key] = config[key];
   }
+  if (theirs.contains("type_embedding") && !config.contains("type_embedding"))
+    config["type_embedding"] = theirs["type_embedding"];
   reconcile(config, theirs, "model", types_differ);
   ModelSettings settings;
   Options::read(config, [&](Options& options) { settings.declare(options); });

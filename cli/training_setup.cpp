@@ -121,6 +121,7 @@ void TrainingSetup::read(const TaskConfig& config, Prepared& task) {
   }
   task.input = parse_input(json, arguments_.input);
   ModelSettings& settings = task.input.model;
+  if (!task.saved || !arguments_.use_pretrain_script) load_models(settings, arguments_.input);
   given_models += written(settings).dump();
   if (task.saved) {
     const Model& saved = *task.saved->model;
@@ -149,11 +150,19 @@ void TrainingSetup::build_new(Prepared& task) {
     if (reach->is_automatic()) reach->resolve(of_all.at(reach->rcut));
   }
   task.model = build_untuned(settings);
-  if (!task.neighbors.empty() && !settings.truncate_neighbors) {
+  const bool has_frozen_parts = settings.atomic->has_offsets();
+  const bool trains = !trainable_variables(*task.model).empty();
+  if (!task.neighbors.empty() && !settings.truncate_neighbors && (trains || !has_frozen_parts)) {
     for (const Reach* reach : settings.atomic->reaches())
       check_capacity(*reach, task.neighbors.at(reach->rcut));
   }
-  calibrate(*task.model, task.data.training, task.model->overflow_when_new(), exchange_);
+  if (!has_frozen_parts)
+    return calibrate(*task.model, task.data.training, task.model->overflow_when_new(), exchange_);
+  // Frozen parts bring their offsets. The whole gets only what they leave, and only to train on.
+  if (!trains) return;
+  measure_statistics(*task.model, std::array{std::span<const System>(task.data.training)},
+                     task.model->overflow_when_new(), exchange_);
+  task.refits = true;
 }
 
 void TrainingSetup::build_from_saved(Prepared& task) {

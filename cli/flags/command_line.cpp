@@ -1,8 +1,20 @@
 #include "deepwell/cli/flags/command_line.h"
 
+#include "deepwell/runtime/profile.h"
 #include "deepwell/train/exchange.h"
 
 namespace deepwell::cli {
+namespace {
+
+CommandLine::Action profiled(CommandLine::Action action) {
+  return [action = std::move(action)](Exchange& exchange, Console& console) {
+    start_profile();
+    action(exchange, console);
+    log_info("{}", finish_profile());
+  };
+}
+
+}  // namespace
 
 CommandLine::CommandLine()
     : app("Deepwell trains and tests machine-learned interatomic potentials.", "deepwell") {
@@ -19,6 +31,7 @@ CommandLine::CommandLine()
   add_model_commands(*this);
   add_data_commands(*this);
   add_analysis_commands(*this);
+  add_graph_commands(*this);
   add_ipi_command(*this);
 }
 
@@ -30,7 +43,10 @@ CLI::App& CommandLine::add_action(const std::string& name, const std::string& he
   const std::size_t space = name.find(' ');
   CLI::App& parent = space == std::string::npos ? app : *app.get_subcommand(name.substr(0, space));
   CLI::App& command = *parent.add_subcommand(name.substr(space + 1), help);
-  command.callback([this, action = std::move(action)] { chosen = action; });
+  const CLI::Option* profile = command.add_flag("--profile", "Log the time per kernel and module");
+  command.callback([this, profile, action = std::move(action)] {
+    chosen = *profile ? profiled(action) : action;
+  });
 
   const std::map<std::string, LogLevel> levels{{"ERROR", LogLevel::error},
                                                {"WARNING", LogLevel::warning},

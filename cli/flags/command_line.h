@@ -57,7 +57,8 @@ class CommandLine {
   std::optional<int> threads;
 };
 
-inline constexpr const char* kModelHelp = "A model or checkpoint: .dw, .dp, .yaml, .pt or .pth";
+inline constexpr const char* kModelHelp =
+    "A model or checkpoint: .dw, .dp, .yaml, .pb, .pt or .pth";
 
 /// A flag of `dp` that would change the result, and is not implemented.
 void refuse(CLI::App& command, const std::string& names, int values = 1);
@@ -74,5 +75,6 @@ void add_ipi_command(CommandLine& line);
 void add_model_commands(CommandLine& line);
 void add_data_commands(CommandLine& line);
 void add_analysis_commands(CommandLine& line);
+void add_graph_commands(CommandLine& line);
 
 }  // namespace deepwell::cli

@@ -1,5 +1,7 @@
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
+add_subdirectory(tensorflow)
+
 deepwell_layer(formats
   SOURCES adapter.cpp checkpoints.cpp config_file.cpp dw_file.cpp learning_curve.cpp model_file.cpp
           nested_lists.cpp yaml_writer.cpp
@@ -19,6 +21,6 @@ deepwell_layer(formats
           deepmd/kinds/typed.cpp
 
           torch/archive.cpp torch/elements.cpp torch/numpy.cpp torch/pickle.cpp torch/saved_file.cpp
-  USES train
+  USES train tensorflow
   PRIVATE HighFive::HighFive libzip::zip yaml-cpp::yaml-cpp)
 target_include_directories(deepwell_formats SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -6,12 +6,13 @@
 #include "deepwell/base/log.h"
 #include "deepwell/formats/deepmd/convert.h"
 #include "deepwell/formats/dw_file.h"
+#include "deepwell/tensorflow/potentials/rebuild.h"
 
 namespace deepwell {
 namespace {
 
 constexpr std::string_view kTrainingPrefix = "training.";
-constexpr std::size_t kStartBytes = 1024;  // Enough to tell the format.
+constexpr std::size_t kStartBytes = tensorflow::kTellingBytes;  // Enough for the others too.
 
 template <class T>
 bool has_non_finite(const Array& array) {
@@ -71,10 +72,14 @@ ModelFile parse_model_file(const Path& path, std::string_view start, const std::
   if (looks_like_dw(start)) return split_record(parse_dw(read_file(path)), head);
   if (!head.empty()) throw Error("it is not a multi-task model, and has no head '{}'", head);
   if (start.starts_with("\x89HDF\r\n\x1a\n")) return {deepmd::import_model(deepmd::read_dp(path))};
+  if (tensorflow::looks_like_graph_def(start)) {
+    return {tensorflow::rebuild_potential(tensorflow::parse_graph_def(read_file(path)))};
+  }
   const auto is_control = [](unsigned char byte) { return byte < ' ' && std::isspace(byte) == 0; };
   if (start.empty() || std::ranges::any_of(start, is_control)) {
     throw Error(
-        "it is not a .dw, .dp, .yaml, .pt or .pth model. DeePMD-kit converts its other formats: "
+        "it is not a .dw, .dp, .yaml, .pb, .pt or .pth model. DeePMD-kit converts its other "
+        "formats: "
         "dp convert-backend {} model.dp",
         path.filename().string());
   }

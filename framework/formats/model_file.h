@@ -17,7 +17,7 @@ struct ModelFile {
   Json origin;
 };
 
-/// Reads Deepwell's .dw, or DeePMD-kit's .dp, .yaml, .pt or .pth. The content decides, not the
+/// Reads Deepwell's .dw, or DeePMD-kit's .dp, .yaml, .pb, .pt or .pth. The content decides, not the
 /// suffix. `head` chooses among those of a multi-task model.
 ModelFile read_model_file(const Path& path, const std::string& head = "");
 

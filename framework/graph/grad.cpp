@@ -9,6 +9,7 @@
 #include "deepwell/base/error.h"
 #include "deepwell/graph/elementwise.h"
 #include "deepwell/graph/leaves.h"
+#include "deepwell/graph/scope.h"
 
 namespace deepwell {
 namespace {
@@ -63,6 +64,7 @@ Tensors grad(const Tensor& y, const Tensors& xs) {
   for (const Tensor& tensor : std::views::reverse(order)) {
     const Tensor gradient = gradients[tensor.id()];
     if (!gradient.defined() || !varies(tensor) || !tensor->primitive->pullback) continue;
+    const Scope scope(tensor.node());
     for (int index = 0; index < std::ssize(tensor->operands); ++index) {
       const Tensor& operand = tensor->operands[index];
       if (!varies(operand)) continue;

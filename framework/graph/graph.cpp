@@ -19,6 +19,13 @@ Tensors nodes_of_kind(const Tensors& nodes, const Primitive& primitive) {
   return found;
 }
 
+std::string listed_names(const Graph& graph, const Tensors& tensors) {
+  std::vector<std::string_view> names;
+  names.reserve(tensors.size());
+  for (const Tensor& tensor : tensors) names.push_back(graph.name_of(tensor));
+  return fmt::to_string(fmt::join(names, ", "));
+}
+
 }  // namespace
 
 Graph::Graph(const Tensors& outputs) {
@@ -30,16 +37,12 @@ void Graph::add(const Tensor& tensor, const std::string& name) {
     throw Error("the graph already has a node named '{}'", name);
   }
   const auto is_known = [&](const Tensor& node) { return names_.contains(node.id()); };
-  // Adding node after node, as an importer does, must not walk the whole graph each time.
-  const bool extends = std::ranges::all_of(tensor->operands, is_known);
   if (!name.empty()) by_name_[name] = tensor;
-  for (const Tensor& node : extends ? Tensors{tensor} : topological_order({&tensor, 1})) {
-    if (node.id() == tensor.id() && !name.empty()) {
-      bind(name, node);
-    } else if (!is_known(node)) {
-      bind(unused_name(node), node);
-    }
+  // Adding node after node, as an importer does, must not walk the whole graph each time.
+  for (const Tensor& node : topological_order({&tensor, 1}, is_known)) {
+    if (node.id() != tensor.id() || name.empty()) bind(unused_name(node), node);
   }
+  if (!name.empty()) bind(name, tensor);
 }
 
 void Graph::add_output(const Tensor& tensor, const std::string& name) {
@@ -72,9 +75,12 @@ Graph Graph::clone() const {
 }
 
 void Graph::replace(std::string_view name, const Tensor& replacement) {
-  const Node* target = at(name).id();
+  replace({{at(name).id(), replacement}});
+}
+
+void Graph::replace(const Successors& replacements) {
   *this = moved(nodes_, transform(nodes_, [&](const Tensor& tensor, Tensors operands) {
-                  if (tensor.id() == target) return replacement;
+                  if (replacements.contains(tensor.id())) return replacements.at(tensor.id());
                   return with_operands(tensor, std::move(operands));
                 }));
 }
@@ -131,19 +137,18 @@ std::string Graph::unused_name(const Tensor& tensor) const {
   }
 }
 
+std::string format_node(const Graph& graph, const Tensor& node) {
+  const std::string& name = graph.name_of(node);
+  const bool is_plain_input = node.is(op::input) && node->get<std::string>("name") == name;
+  return fmt::format("{} = {}({}){}: {}", name, node->primitive->name,
+                     listed_names(graph, node->operands),
+                     is_plain_input ? "" : format_as(node->attributes), node.type());
+}
+
 std::string format_as(const Graph& graph) {
-  const auto names = [&](const Tensors& tensors) {
-    std::vector<std::string_view> list;
-    for (const Tensor& tensor : tensors) list.push_back(graph.name_of(tensor));
-    return fmt::to_string(fmt::join(list, ", "));
-  };
   std::string text;
-  for (const Tensor& tensor : graph.nodes()) {
-    const std::string attributes = tensor.is(op::input) ? "" : format_as(tensor->attributes);
-    text += fmt::format("{} = {}({}){}: {}\n", graph.name_of(tensor), tensor->primitive->name,
-                        names(tensor->operands), attributes, tensor.type());
-  }
-  return text + "return " + names(graph.outputs()) + "\n";
+  for (const Tensor& node : graph.nodes()) text += format_node(graph, node) + "\n";
+  return text + "return " + listed_names(graph, graph.outputs()) + "\n";
 }
 
 }  // namespace deepwell

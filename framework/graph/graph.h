@@ -35,6 +35,8 @@ class Graph {
   Graph clone() const;
   /// Makes the users of a node use `replacement`, which takes over its name.
   void replace(std::string_view name, const Tensor& replacement);
+  /// The same for several nodes at once.
+  void replace(const Successors& replacements);
   /// Drops the nodes that no output depends on.
   void remove_dead_nodes();
   /// Rewrites the outputs to a fixed point. A name passes to the node that takes its node's place.
@@ -51,7 +53,9 @@ class Graph {
   std::unordered_map<const Node*, std::string> names_;
 };
 
-/// One line per node: "name = operation(operands){attributes}: type".
+/// "name = operation(operands){attributes}: type".
+std::string format_node(const Graph& graph, const Tensor& node);
+/// One such line per node.
 std::string format_as(const Graph& graph);
 
 }  // namespace deepwell

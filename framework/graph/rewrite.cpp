@@ -7,9 +7,12 @@
 
 #include "deepwell/base/error.h"
 #include "deepwell/graph/leaves.h"
+#include "deepwell/graph/scope.h"
 
 namespace deepwell {
 namespace {
+
+thread_local RuleLog* rule_log = nullptr;
 
 bool same_attribute(const Attribute& a, const Attribute& b) {
   if (a.index() != b.index()) return false;
@@ -61,6 +64,7 @@ Tensors look_up(const Tensors& originals, const Successors& successors) {
 Successors rebuild_all(const Tensors& roots, Rebuild rebuild) {
   Successors rebuilt;
   for (const Tensor& tensor : topological_order(roots)) {
+    const Scope scope(tensor.node());
     rebuilt.emplace(tensor.id(), rebuild(tensor, look_up(tensor->operands, rebuilt)));
   }
   return rebuilt;
@@ -103,6 +107,7 @@ class Rewriter {
         }
         tensor = replacement;
         applied = &rule;
+        if (rule_log != nullptr) ++rule_log->counts[rule.name];
         break;
       }
       uses.add(tensor, before.of(original));
@@ -131,6 +136,10 @@ class Rewriter {
 Tensors transform(const Tensors& roots, Rebuild rebuild) {
   return look_up(roots, rebuild_all(roots, rebuild));
 }
+
+RuleLog::RuleLog() : outer_(std::exchange(rule_log, this)) {}
+
+RuleLog::~RuleLog() { rule_log = outer_; }
 
 int Uses::of(const Tensor& tensor) const {
   const auto entry = counts_.find(tensor.id());

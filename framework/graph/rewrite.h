@@ -44,6 +44,20 @@ using Successors = std::unordered_map<const Node*, Tensor>;
 /// Applies the rules and merges equal nodes until nothing changes. Throws if they never settle.
 Tensors rewrite(const Tensors& roots, const Rules& rules, Successors* successors = nullptr);
 
+/// While one lives, it counts the rules that apply on this thread.
+class RuleLog {
+ public:
+  RuleLog();
+  RuleLog(const RuleLog&) = delete;
+  RuleLog& operator=(const RuleLog&) = delete;
+  ~RuleLog();
+
+  std::map<std::string, std::int64_t> counts;
+
+ private:
+  RuleLog* outer_;
+};
+
 /// Rules that remove work. They hold for every input, infinities and NaN included, up to the
 /// order of additions and the sign of zero.
 const Rules& simplifications();

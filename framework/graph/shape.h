@@ -102,10 +102,17 @@ std::string format_as(const Shape& shape);
 
 }  // namespace deepwell
 
-// Dims is a range, which fmt would otherwise offer to print in a second way.
+// These are ranges, which fmt would otherwise offer to print in a second way.
 template <>
 struct fmt::formatter<deepwell::Dims> : fmt::formatter<fmt::string_view> {
   auto format(const deepwell::Dims& dims, fmt::format_context& context) const {
     return formatter<string_view>::format(format_as(dims), context);
+  }
+};
+
+template <>
+struct fmt::formatter<deepwell::Shape> : fmt::formatter<fmt::string_view> {
+  auto format(const deepwell::Shape& shape, fmt::format_context& context) const {
+    return formatter<string_view>::format(format_as(shape), context);
   }
 };

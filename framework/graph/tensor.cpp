@@ -7,6 +7,7 @@
 
 #include "deepwell/base/error.h"
 #include "deepwell/graph/leaves.h"
+#include "deepwell/graph/scope.h"
 
 namespace deepwell {
 
@@ -24,7 +25,10 @@ Tensor Tensor::literal(const Array& value) {
 }
 
 Node::Node(const Primitive& primitive, Tensors operands, Attributes attributes)
-    : primitive(&primitive), operands(std::move(operands)), attributes(std::move(attributes)) {
+    : primitive(&primitive),
+      operands(std::move(operands)),
+      attributes(std::move(attributes)),
+      scope(Scope::current()) {
   type = within(primitive.name, [&] { return primitive.infer(*this); });
 }
 
@@ -57,11 +61,15 @@ Tensor with_operands(const Tensor& tensor, Tensors operands) {
 }
 
 Tensors topological_order(std::span<const Tensor> roots) {
+  return topological_order(roots, [](const Tensor&) { return false; });
+}
+
+Tensors topological_order(std::span<const Tensor> roots, FunctionRef<bool(const Tensor&)> is_done) {
   Tensors order;
   std::unordered_set<const Node*> seen;
   std::vector<std::pair<const Tensor*, std::size_t>> path;  // A node, and its next operand.
   const auto enter = [&](const Tensor& tensor) {
-    if (seen.insert(&tensor.node()).second) path.emplace_back(&tensor, 0);
+    if (seen.insert(&tensor.node()).second && !is_done(tensor)) path.emplace_back(&tensor, 0);
   };
   for (const Tensor& root : roots) {
     enter(root);

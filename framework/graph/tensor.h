@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "deepwell/base/function_ref.h"
 #include "deepwell/graph/array.h"
 
 namespace deepwell {
@@ -79,6 +80,8 @@ struct Node {
   Tensors operands;
   Attributes attributes;
   TensorType type;
+  /// The module that it belongs to. See scope.h.
+  std::string_view scope;
 };
 
 /// What one row (a position on the first axis) of a result needs from an operand.
@@ -118,6 +121,8 @@ Tensor with_operands(const Tensor& tensor, Tensors operands);
 
 /// Every node that the roots depend on, themselves included, operands before their users.
 Tensors topological_order(std::span<const Tensor> roots);
+/// The same, without the nodes that are done and what is reached only through them.
+Tensors topological_order(std::span<const Tensor> roots, FunctionRef<bool(const Tensor&)> is_done);
 
 /// "weak float64[atoms, 3]".
 std::string format_as(const TensorType& type);

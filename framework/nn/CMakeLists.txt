@@ -1,4 +1,4 @@
 deepwell_layer(nn
-  SOURCES activation.cpp hooks.cpp initializer.cpp mlp.cpp module.cpp normalization.cpp
-          serialization.cpp tuning.cpp
+  SOURCES activation.cpp graph_module.cpp hooks.cpp initializer.cpp mlp.cpp module.cpp
+          normalization.cpp serialization.cpp tuning.cpp
   USES runtime)

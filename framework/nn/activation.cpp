@@ -28,6 +28,14 @@ Activation silut(double threshold) {
   };
 }
 
+constexpr double kGeluCubic = 0.044715;
+
+Tensor gelu_with(const Tensor& rows, double cubic) {
+  return map_elements(rows, [&](const Tensor& x) {
+    return 0.5 * x * (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + cubic * x * square(x))));
+  });
+}
+
 }  // namespace
 
 Tensor smooth_step_down(const Tensor& rows, double start, double end) {
@@ -57,11 +65,7 @@ Tensor softplus(const Tensor& rows) {
   });
 }
 
-Tensor gelu(const Tensor& rows) {
-  return map_elements(rows, [](const Tensor& x) {
-    return 0.5 * x * (1 + tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * square(x))));
-  });
-}
+Tensor gelu(const Tensor& rows) { return gelu_with(rows, kGeluCubic); }
 
 Activation find_activation(std::string_view name) {
   const std::string lower = lowercase(name);
@@ -72,6 +76,8 @@ Activation find_activation(std::string_view name) {
   if (lower == "sigmoid") return sigmoid;
   if (lower == "silu") return silu;
   if (lower == "gelu" || lower == "gelu_tf") return gelu;
+  if (lower == "gelu_tf32")
+    return [](const Tensor& x) { return gelu_with(x, static_cast<float>(kGeluCubic)); };
   if (lower == "linear" || lower == "none") return [](const Tensor& x) { return x; };
 
   const std::vector<std::string_view> words = split(lower, ':');
@@ -83,7 +89,7 @@ Activation find_activation(std::string_view name) {
 void declare_activation(Options& options, std::string& name) {
   options("activation_function", name,
           "tanh, relu, relu6, softplus, sigmoid, silu, silut, silut:THRESHOLD, gelu, gelu_tf, "
-          "linear or none.");
+          "gelu_tf32, linear or none.");
   options.check(find_activation(name) != nullptr, "activation_function",
                 fmt::format("'{}' is not a known function", name));
 }

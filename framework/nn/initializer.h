@@ -27,6 +27,7 @@ class Initializer {
   Parameter normal(const Dims& dims, double mean, double deviation);
   Parameter uniform(const Dims& dims, double low, double high);
   Parameter filled(const Dims& dims, double value) const;
+  DType dtype() const { return dtype_; }
 
  private:
   DType dtype_;

@@ -14,6 +14,7 @@ deepwell_layer(potential
 
           atomic/atomic_model.cpp
           atomic/combination.cpp
+          atomic/frozen.cpp
           atomic/linear.cpp
           atomic/pair_spline.cpp
           atomic/pair_table.cpp
@@ -21,6 +22,7 @@ deepwell_layer(potential
           atomic/spin.cpp
           atomic/standard.cpp
 
+          descriptor/curve_family.cpp
           descriptor/descriptor.cpp
           descriptor/dpa1.cpp
           descriptor/dpa2.cpp
@@ -37,6 +39,7 @@ deepwell_layer(potential
           descriptor/two_body.cpp
           descriptor/type_embedding.cpp
           descriptor/typed.cpp
+          descriptor/typed_embedded.cpp
 
           descriptor/dpa4/atom_networks.cpp
           descriptor/dpa4/convolution.cpp

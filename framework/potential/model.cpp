@@ -73,12 +73,10 @@ void ModelSettings::declare(Options& options) {
           "which they appear.");
   options.check(std::set(type_map.begin(), type_map.end()).size() == type_map.size(), "type_map",
                 "names an element twice");
-  for (const char* key : {"type_embedding", "modifier", "compress"}) {
-    options.refuse(key);
-  }
+  for (const char* key : {"modifier", "compress"}) options.refuse(key);
   atomic.declare(options);
   if (atomic.type() != "standard") {
-    for (const char* key : {"spin", "use_srtab"}) options.refuse(key);
+    for (const char* key : {"spin", "use_srtab", "type_embedding"}) options.refuse(key);
   }
   options("pair_exclude_types", pair_exclude_types, "Pairs of types that are never neighbours.");
   options("atom_exclude_types", atom_exclude_types, "Types whose atoms add nothing to the output.");

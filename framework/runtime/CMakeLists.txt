@@ -1,7 +1,8 @@
 deepwell_layer(runtime
-  SOURCES arena.cpp lowering.cpp program.cpp schedule.cpp tabulating_program.cpp
+  SOURCES arena.cpp footprint.cpp lowering.cpp profile.cpp program.cpp schedule.cpp
+          tabulating_program.cpp
           cpu/elementwise.cpp cpu/executable.cpp cpu/gemm.cpp cpu/kernels.cpp cpu/layout.cpp
-          cpu/pairs.cpp cpu/products.cpp cpu/sums.cpp
+          cpu/pairs.cpp cpu/products.cpp cpu/special.cpp cpu/sums.cpp
   USES graph
   PRIVATE hwy::hwy)
 

@@ -76,21 +76,28 @@ Program::Program(const Tensors& outputs, const std::vector<Update>& updates, con
   }
 }
 
-void Program::bind(const Feeds& feeds) {
-  for (auto& [symbol, value] : bindings_) {
+void infer_extents(const Tensors& inputs, const Feeds& feeds, Bindings& bindings) {
+  for (auto& [symbol, value] : bindings) {
     const auto given = feeds.extents.find(symbol);
-    value = given == feeds.extents.end() ? kUnbound : given->second;
+    if (value < 0 && given != feeds.extents.end()) value = given->second;
   }
-  for (const Tensor& input : declared_inputs_) {
+  for (const Tensor& input : inputs) {
     const auto fed = feeds.inputs.find(input_name(input));
     if (fed == feeds.inputs.end()) continue;
     const Dims& dims = fed->second.dims();
     for (int axis = 0; axis < std::min(input.rank(), dims.rank()); ++axis) {
-      if (!input.extent(axis).is_symbol()) continue;
-      const auto binding = bindings_.find(input.extent(axis).symbols()[0]);
-      if (binding != bindings_.end() && binding->second == kUnbound) binding->second = dims[axis];
+      const Extent& extent = input.extent(axis);
+      if (extent.symbols().size() != 1) continue;
+      const auto binding = bindings.find(extent.symbols()[0]);
+      if (binding == bindings.end() || binding->second >= 0) continue;
+      binding->second = dims[axis] / extent.factor();
     }
   }
+}
+
+void Program::bind(const Feeds& feeds) {
+  for (auto& [symbol, value] : bindings_) value = kUnbound;
+  infer_extents(declared_inputs_, feeds, bindings_);
 
   inputs_.clear();
   for (const Tensor& input : schedule_.inputs) {

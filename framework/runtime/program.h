@@ -63,6 +63,10 @@ class Program {
   std::vector<Array> inputs_, results_;
 };
 
+/// Gives each symbol of `bindings` that is negative its value from the feeds, if they tell it: by
+/// name, or through an axis of one of the inputs.
+void infer_extents(const Tensors& inputs, const Feeds& feeds, Bindings& bindings);
+
 /// Compiles and runs once.
 Array evaluate(const Tensor& tensor, const Feeds& feeds = {});
 

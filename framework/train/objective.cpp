@@ -33,7 +33,8 @@ Objective::Objective(const TaskSetup& setup)
       gradient_program_(compile(parameters_)),
       builder_(setup.model.batch_builder(batch_, setup.overflow, loss_.fields())),
       evaluation_builder_(setup.model.batch_builder(batch_, Overflow::warn_once, loss_.fields())) {
-  if (parameters_.empty()) throw Error("no part of the model is trainable");
+  if (parameters_.empty() && setup.input.training.numb_steps != 0)
+    throw Error("no part of the model is trainable");
 }
 
 /// Its outputs are the gradients by `parameters`, and then the tally of the loss.

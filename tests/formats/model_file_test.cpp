@@ -62,7 +62,8 @@ TEST_CASE("a newer format version is refused as such") {
 
 TEST_CASE("a file that is no model is refused by name") {
   const testing::ScratchFolder folder;
-  CHECK_FAILS(load_model(folder.write("a.pb", "\n\3\4")), "dp convert-backend a.pb");
+  CHECK_FAILS(load_model(folder.write("a.pb", "\n\3\4")), "a.pb: the graph is cut off");
+  CHECK_FAILS(load_model(folder.write("a.pd", "\1\3\4")), "dp convert-backend a.pd");
   CHECK_FAILS(load_model(folder.write("empty", "")), "empty: it is not a .dw");
   CHECK_FAILS(load_model(folder.write("input.json", R"({"model": {}})")),
               "input.json: it is not a .dw");

@@ -134,7 +134,8 @@ TEST_CASE("combinations that are not implemented are refused by name") {
   CHECK_FAILS(small_settings(linear({{"models", Json::array()}})), "at least one model");
   CHECK_FAILS(small_settings(linear({{"type_map", {"H", "O"}}})), "models.0.type_map differs");
   CHECK_FAILS(small_settings(linear({{"shared_dict", {{"a", 1}}}})), "shared_dict");
-  CHECK_FAILS(small_settings(linear(Json::parse(R"({"models": [{"type": "frozen"}]})"))), "frozen");
+  CHECK_FAILS(small_settings(linear(Json::parse(R"({"models": [{"type": "frozen"}]})"))),
+              "model_file");
   CHECK_FAILS(small_settings(R"({"use_srtab": "t", "sw_rmax": 1})"), "sw_rmin is missing");
   for (const Json& change :
        Json::parse(R"([{"sw_rmin": 3}, {"smin_alpha": 0.01}, {"srtab_add_bias": false}])")) {

@@ -63,6 +63,9 @@ std::unique_ptr<Model> random_model(const std::string& name, Rng& rng) {
     weights.assign(random_array(rng, weights.dims(), -0.6, 0.6));
   }
   randomise_statistics(*model, rng);
+  if (model_cases().at(name).contains("_without_mean")) {
+    std::ranges::fill(state_of(*model).at("descriptor.environment.mean").as<double>(), 0);
+  }
   return model;
 }
 

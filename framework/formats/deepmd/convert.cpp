@@ -61,7 +61,8 @@ Json as_their_input(Json settings) {
       const bool is_empty_preset =
           key == "preset_out_bias" && std::ranges::all_of(value, &Json::empty);
       const bool is_ours = key == "truncate_neighbors" || key == "tab_pieces" ||
-                           key == "reparameterize" || key.ends_with("freeze");
+                           key == "reparameterize" || key.ends_with("freeze") ||
+                           key.find("tensorflow") != std::string::npos || key == "networks_by_pair";
       if (value.is_null() || is_ours || is_empty_preset || (key == "type_map" && value.empty())) {
         settings.erase(key);
       }
@@ -83,6 +84,46 @@ Json without_virtual_slots(Json settings) {
   return settings;
 }
 
+/// Throws if the other back ends would compute something else, short of which neighbours an atom
+/// loses when it has too many. `path` is that of the section's arrays.
+void leave_tensorflow(Json& section, const State& state, const std::string& path) {
+  const auto refuse = [&](std::string_view what) {
+    throw Error(
+        "only DeePMD-kit's TensorFlow back end computes {} as this model does, and .pb files are "
+        "not written",
+        what);
+  };
+  for (const char* key : {"type_embedding", "compressed_pieces", "networks_by_pair",
+                          "tensorflow_residuals", "srtab_as_tensorflow"}) {
+    const Json value = section.value(key, Json());
+    if (!value.is_null() && value != false) refuse(key);
+  }
+  if (section.value("activation_function", "") == "gelu_tf32") refuse("gelu_tf32");
+  for (const char* key : {"descriptor", "fitting_net"}) {
+    if (section.contains(key)) leave_tensorflow(section[key], state, path + key + ".");
+  }
+  for (const char* key : {"models", "list"}) {
+    for (std::size_t index = 0; section.contains(key) && index < section[key].size(); ++index) {
+      leave_tensorflow(section[key][index], state, fmt::format("{}{}.{}.", path, key, index));
+    }
+  }
+  if (!section.value("as_tensorflow", false)) return;
+  const Array& mean = state.at(path + "environment.mean");
+  const bool has_mean = std::ranges::count(mean.as<double>(), 0) < mean.size();
+  if (section.contains("attn_layer")) {
+    const bool is_v2 = section["type"] == "se_atten_v2";
+    const bool is_smooth = is_v2 || section["smooth_type_embedding"] == true;
+    if (section["attn_layer"] > 0 && (is_smooth || section["attn_dotr"] == true))
+      refuse("attention");
+    if (is_v2 || (is_smooth && section["tebd_input_mode"] == "strip"))
+      refuse("smooth_type_embedding");
+    if (has_mean) refuse("empty slots");
+  } else if (has_mean && !section["exclude_types"].empty()) {
+    refuse("exclude_types");
+  }
+  for (const char* key : {"rcut", "rcut_smth"}) section[key] = double{section[key].get<float>()};
+}
+
 Json tree_settings(const Json& tree) {
   if (!tree.contains("backbone_model")) return model_kinds().settings(tree);
   return settings_with_spin(model_kinds().settings(tree.at("backbone_model")), tree.at("spin"));
@@ -102,7 +143,7 @@ std::unique_ptr<Model> without_idle_convention(std::unique_ptr<Model> model) {
 
 std::unique_ptr<Model> import_model(const Tree& tree) {
   if (!tree.root.contains("model") || !tree.root.contains("software")) {
-    throw Error("it is not a .dw, .dp, .yaml, .pt or .pth model");
+    throw Error("it is not a .dw, .dp, .yaml, .pb, .pt or .pth model");
   }
   if (tree.root.value("backend", Json()) == "TensorFlow") {
     check_tensorflow_residuals(tree.root.at("model"));
@@ -171,6 +212,7 @@ Tree export_model(Model& model) {
   Json config = serialize(copy->settings(), *copy).config;
   config["atom_exclude_types"] = model.excluded_types();
   erase_selection(config);
+  leave_tensorflow(config, state_of(*copy), "");
   Tree tree;
   transfer_model(*copy, config, [&](const Types& types, const State& own, Part::Describe describe) {
     tree = Part::write_tree(types, own, describe);

@@ -24,10 +24,12 @@ class AtomicModel : public Module {
                        Observables& /*observables*/) const {}
 };
 
+class Model;
 struct ModelSettings;
 
 /// The numbers, [row, column], of a text file that the settings name.
 using TableReader = FunctionRef<Array(const std::string&)>;
+using ModelReader = FunctionRef<std::unique_ptr<Model>(const std::string&)>;
 
 /// The options that `model.type` chooses. They stand beside those of ModelSettings.
 struct AtomicSettings {
@@ -37,6 +39,8 @@ struct AtomicSettings {
   virtual void settle(ModelSettings& /*model*/, Options& /*options*/) {}
   /// A new model needs this before it is built. A saved one has its tables in its state.
   virtual void load_tables(TableReader /*read*/) {}
+  /// The same for the trained models that it is made of. The settings must then be declared again.
+  virtual void load_models(ModelReader /*read*/) {}
   /// [type]: how far virtual atoms lie for each unit of spin, Å. Empty if the model has no spin.
   virtual std::vector<double> virtual_scales() const { return {}; }
 
@@ -47,6 +51,8 @@ struct AtomicSettings {
   virtual const FittingSettings* head() const = 0;
   virtual Output output() const { return head() == nullptr ? Output() : head()->output(); }
 
+  /// Whether a part of it has been given offsets by earlier training.
+  virtual bool has_offsets() const { return false; }
   virtual LoraPolicy lora_policy() const { return adapt_matrices; }
 
   virtual std::unique_ptr<AtomicModel> build(const Types& types) const = 0;

@@ -1,6 +1,7 @@
 #include "deepwell/potential/atomic/combination.h"
 
 #include <algorithm>
+#include "deepwell/graph/scope.h"
 
 namespace deepwell {
 
@@ -17,9 +18,11 @@ Tensor Combination::operator()(const Neighborhood& neighbors) const {
   // Each part has a cutoff and slots of its own.
   const Neighborhood allowed{neighbors.batch, {.excluded = neighbors.rule.excluded}};
   const Tensors factors = weights(neighbors);
-  Tensor total = factors[0] * parts_[0]->atom_outputs(allowed);
-  for (std::size_t index = 1; index < parts_.size(); ++index) {
-    total = total + factors[index] * parts_[index]->atom_outputs(allowed);
+  Tensor total;
+  for (std::size_t index = 0; index < parts_.size(); ++index) {
+    const Scope scope(fmt::format("models.{}", index));
+    const Tensor share = factors[index] * parts_[index]->atom_outputs(allowed);
+    total = total.defined() ? total + share : share;
   }
   return total;
 }

@@ -74,6 +74,14 @@ void LinearSettings::load_tables(TableReader read) {
   for (const ModelSettings& model : models) model.atomic->load_tables(read);
 }
 
+void LinearSettings::load_models(ModelReader read) {
+  for (const ModelSettings& model : models) model.atomic->load_models(read);
+}
+
+bool LinearSettings::has_offsets() const {
+  return std::ranges::any_of(models, [](const auto& model) { return model.atomic->has_offsets(); });
+}
+
 std::vector<Reach*> LinearSettings::reaches() {
   std::vector<Reach*> all;
   for (const ModelSettings& model : models) {

@@ -12,6 +12,8 @@ struct LinearSettings : AtomicSettings {
   void declare(Options& options) override;
   void settle(ModelSettings& model, Options& options) override;
   void load_tables(TableReader read) override;
+  void load_models(ModelReader read) override;
+  bool has_offsets() const override;
   std::vector<Reach*> reaches() override;
   std::vector<ModelInput> inputs() const override;
   const FittingSettings* head() const override { return nullptr; }

@@ -15,6 +15,7 @@ struct ShortRangeSettings {
   TableSource table;
   double smin_alpha = kDefaultAlpha;
   std::optional<double> sw_rmin, sw_rmax;
+  bool as_tensorflow = false;
 
   bool is_used() const { return table.file.has_value(); }
   void declare(Options& options);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "deepwell/atoms/virtual_atoms.h"
+#include "deepwell/graph/scope.h"
 #include "deepwell/potential/model.h"
 
 namespace deepwell {
@@ -10,18 +11,25 @@ namespace {
 
 class StandardModel final : public AtomicModel {
  public:
-  StandardModel(const StandardSettings& settings, const Types& types)
-      : descriptor_(settings.descriptor->build(types)) {
+  StandardModel(const StandardSettings& settings, const Types& types) {
+    if (const auto& embedding = settings.type_embedding) {
+      type_network_.emplace(*embedding, types);
+      descriptor_ = settings.descriptor->build_with_types(types, embedding->network.neuron.back());
+    } else {
+      descriptor_ = settings.descriptor->build(types);
+    }
     // A trace tells the widths, so no descriptor has to work them out a second time.
     const auto [scalars, vectors] =
-        (*descriptor_)({Batch(), widest_rule(settings.descriptor->reaches())});
-    fitting_ = settings.fitting_net->build({types.count, settings.descriptor->mixes_types(),
-                                            scalars.extent(1).value(),
-                                            vectors.defined() ? vectors.extent(2).value() : 0});
+        describe({Batch(), widest_rule(settings.descriptor->reaches())});
+    fitting_ = settings.fitting_net->build(
+        {types.count, type_network_ || settings.descriptor->mixes_types(),
+         scalars.extent(1).value(), vectors.defined() ? vectors.extent(2).value() : 0});
   }
 
   Tensor operator()(const Neighborhood& neighbors) const override {
-    return (*fitting_)(neighbors.batch, (*descriptor_)(neighbors));
+    const Description description = describe(neighbors);
+    const Scope scope("fitting");
+    return (*fitting_)(neighbors.batch, description);
   }
 
   void calibrate(const Neighborhood& neighbors, Survey survey, double least_deviation) override {
@@ -33,15 +41,25 @@ class StandardModel final : public AtomicModel {
   bool shares_virials() const override { return descriptor_->shares_virials(); }
 
   Tensor descriptor(const Neighborhood& neighbors) const override {
-    return (*descriptor_)(neighbors).scalars;
+    return describe(neighbors).scalars;
   }
 
   void visit(Visitor& visitor) override {
     visitor("descriptor", descriptor_);
+    visitor("descriptor.type_network", type_network_);
     visitor("fitting", fitting_);
   }
 
  private:
+  Description describe(const Neighborhood& neighbors) const {
+    const Scope scope("descriptor");
+    if (!type_network_) return (*descriptor_)(neighbors);
+    const Tensor types = (*type_network_)();
+    const auto [scalars, vectors] = descriptor_->with_types(neighbors, types);
+    return {concatenate({scalars, gather(types, neighbors.batch.atom_type)}, 1), vectors};
+  }
+
+  std::optional<TypeNetwork> type_network_;
   std::unique_ptr<Descriptor> descriptor_;
   std::unique_ptr<Fitting> fitting_;
 };
@@ -51,6 +69,7 @@ class StandardModel final : public AtomicModel {
 void StandardSettings::declare(Options& options) {
   options.section("descriptor", descriptor);
   options.section("fitting_net", fitting_net);
+  options.section("type_embedding", type_embedding);
   short_range.declare(options);
   options.section("spin", spin);
   options.check(!spin || !short_range.is_used(), "use_srtab", "with spin is not implemented");
@@ -63,6 +82,13 @@ void StandardSettings::settle(ModelSettings& model, Options& options) {
     for (const char* key : {"spin", "use_srtab"})
       options.check(!options.has(key), key, "needs an energy head");
   }
+  if (!type_embedding && descriptor->needs_type_embedding()) {
+    type_embedding.emplace().network.activation_function = "none";
+  }
+  const auto is_given = [](const std::optional<double>& offset) { return offset.has_value(); };
+  options.check(!type_embedding || std::ranges::none_of(fitting_net->fixed_offsets(), is_given),
+                "type_embedding", "with atom_ener is not implemented");
+  options.check(!type_embedding || !spin, "type_embedding", "with spin is not implemented");
   if (spin) spin->settle(model.type_map, descriptor, options);
 }
 

@@ -2,6 +2,7 @@
 
 #include "deepwell/potential/atomic/short_range.h"
 #include "deepwell/potential/atomic/spin.h"
+#include "deepwell/potential/descriptor/type_embedding.h"
 
 namespace deepwell {
 
@@ -9,6 +10,7 @@ namespace deepwell {
 struct StandardSettings : AtomicSettings {
   Choice<DescriptorSettings> descriptor;
   Choice<FittingSettings> fitting_net{"ener"};
+  std::optional<TypeNetworkSettings> type_embedding;
   ShortRangeSettings short_range;
   std::optional<SpinSettings> spin;
 

@@ -17,9 +17,15 @@ bool DescriptorSettings::mixes_types() {
       reaches(), [](const Reach* reach) { return reach->slots != Reach::Slots::by_type; });
 }
 
+std::unique_ptr<Descriptor> DescriptorSettings::build_with_types(const Types& /*types*/,
+                                                                 std::int64_t /*width*/) const {
+  throw Error("model.type_embedding is not implemented for this descriptor, which has its own");
+}
+
 Registry<DescriptorSettings>& DescriptorSettings::registry() {
   static auto registry = Registry<DescriptorSettings>()
                              .add<SeE2ASettings>("se_e2_a|se_a")
+                             .add<SeAEbdV2Settings>("se_a_ebd_v2|se_a_tpe_v2")
                              .add<SeE2RSettings>("se_e2_r|se_r")
                              .add<SeE3Settings>("se_e3|se_t|se_at|se_a_3be")
                              .add<SeE3TebdSettings>("se_e3_tebd")

@@ -21,6 +21,10 @@ class Descriptor : public Module {
  public:
   /// The neighbours are those of widest_rule() for its settings, or of a wider cutoff.
   virtual Description operator()(const Neighborhood& neighbors) const = 0;
+  /// The same for one from build_with_types(). `types` is the model's embedding, [type, width].
+  virtual Description with_types(const Neighborhood& neighbors, const Tensor& /*types*/) const {
+    return (*this)(neighbors);
+  }
 
   /// Sets the statistics of a new model.
   virtual void calibrate(const Neighborhood& neighbors, Survey survey) = 0;
@@ -43,6 +47,11 @@ struct DescriptorSettings {
   bool mixes_types();
 
   virtual std::unique_ptr<Descriptor> build(const Types& types) const = 0;
+  /// For a model that has a type embedding of its own, of that width. By default it is refused.
+  virtual std::unique_ptr<Descriptor> build_with_types(const Types& types,
+                                                       std::int64_t width) const;
+  /// Whether it can be built only so.
+  virtual bool needs_type_embedding() const { return false; }
 
   static Registry<DescriptorSettings>& registry();
 };

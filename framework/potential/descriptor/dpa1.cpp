@@ -26,6 +26,28 @@ class Dpa1 final : public EmbeddedTypesDescriptor {
   TwoBodyBlock block_;
 };
 
+/// The same on the model's type embedding, which the model also gives to its head.
+class SharingDpa1 final : public Descriptor {
+ public:
+  SharingDpa1(const TwoBodySettings& settings, const CommonSettings& common, std::int64_t types,
+              Initializer initializer)
+      : block_(settings, common, types, initializer) {}
+
+  Description operator()(const Neighborhood& /*neighbors*/) const override {
+    throw Error("this descriptor needs the model's type embedding");
+  }
+  Description with_types(const Neighborhood& neighbors, const Tensor& types) const override {
+    return block_(neighbors, types);
+  }
+  void calibrate(const Neighborhood& neighbors, Survey survey) override {
+    block_.environment().calibrate(neighbors, survey);
+  }
+  void visit(Visitor& visitor) override { block_.visit(visitor); }
+
+ private:
+  TwoBodyBlock block_;
+};
+
 }  // namespace
 
 void Dpa1Settings::declare(Options& options) {
@@ -43,12 +65,21 @@ void Dpa1Settings::declare(Options& options) {
 void Dpa1Settings::declare_shared(Options& options) {
   block.declare(options);
   block.attention.declare(options);
+  declare_tensorflow(options, block.environment, block.embedding.compressed_pieces);
   options.refuse("lmax", "1");
   EmbeddedTypesSettings::declare(options);
 }
 
 std::unique_ptr<Descriptor> Dpa1Settings::build(const Types& types) const {
   return common.applied_to(std::make_unique<Dpa1>(*this, types));
+}
+
+std::unique_ptr<Descriptor> Dpa1Settings::build_with_types(const Types& types,
+                                                           std::int64_t width) const {
+  TwoBodySettings sharing = block;
+  sharing.tebd_dim = width;
+  return common.applied_to(
+      std::make_unique<SharingDpa1>(sharing, common, types.count, Initializer(common.weights)));
 }
 
 SeAttenV2Settings::SeAttenV2Settings() {

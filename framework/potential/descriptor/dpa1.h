@@ -12,6 +12,8 @@ struct Dpa1Settings : EmbeddedTypesSettings {
   void declare(Options& options) override;
   std::vector<Reach*> reaches() override { return {&block.environment.reach}; }
   std::unique_ptr<Descriptor> build(const Types& types) const override;
+  std::unique_ptr<Descriptor> build_with_types(const Types& types,
+                                               std::int64_t width) const override;
 
  protected:
   void declare_shared(Options& options);

@@ -1,5 +1,7 @@
 #include "deepwell/potential/descriptor/dpa2.h"
 
+#include "deepwell/graph/scope.h"
+
 namespace deepwell {
 namespace {
 
@@ -99,7 +101,10 @@ class Dpa2 final : public EmbeddedTypesDescriptor {
                          activation(edge_embedding_(
                              repformer_.direct_dist ? rows.length * per_cutoff : rows.radial)),
                          repformer_.direct_dist ? rows.vector * per_cutoff : rows.direction};
-    for (const RepformerLayer& layer : layers_) state = layer(graph, state);
+    for (std::size_t index = 0; index < layers_.size(); ++index) {
+      const Scope scope(fmt::format("layers.{}", index));
+      state = layers_[index](graph, state);
+    }
     return {state.g1, graph.sums(state.h2).moments(state.g2)};
   }
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <numbers>
+#include "deepwell/graph/scope.h"
 
 namespace deepwell {
 namespace {
@@ -96,7 +97,10 @@ class Dpa3 final : public EmbeddedTypesDescriptor {
     if (repflow_.update_angle) {
       state.angles = angle_embedding_(graph.cosine * std::numbers::inv_sqrtpi);
     }
-    for (const RepflowLayer& layer : layers_) state = layer(graph, state);
+    for (std::size_t index = 0; index < layers_.size(); ++index) {
+      const Scope scope(fmt::format("layers.{}", index));
+      state = layers_[index](graph, state);
+    }
     return {state.nodes, graph.sums.moments(state.edges)};
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "deepwell/graph/scalar_function.h"
+#include "deepwell/graph/scope.h"
 #include "deepwell/nn/activation.h"
 #include "deepwell/potential/type_masks.h"
 
@@ -11,6 +12,13 @@ namespace {
 
 Parameter per_type(std::int64_t type_count, double value) {
   return Parameter::buffer(Array({type_count, 1}, std::vector(type_count, value)));
+}
+
+EnvironmentSettings with_working_cutoffs(EnvironmentSettings settings) {
+  if (!settings.as_tensorflow) return settings;
+  settings.reach.rcut = static_cast<float>(settings.reach.rcut);
+  settings.reach.rcut_smth = static_cast<float>(settings.reach.rcut_smth.value_or(0));
+  return settings;
 }
 
 }  // namespace
@@ -34,6 +42,21 @@ void EnvironmentSettings::declare(Options& options, const Reach::Keys& keys) {
   options("set_davg_zero", set_davg_zero, "Whether the environment matrix keeps its mean.");
 }
 
+void declare_tensorflow(Options& options, EnvironmentSettings& environment,
+                        std::optional<std::int64_t>& compressed_pieces) {
+  constexpr std::int64_t kMaxPieces = 1 << 22;
+  options("as_tensorflow", environment.as_tensorflow,
+          "Whether it follows DeePMD-kit's TensorFlow back end where that differs from the others. "
+          "Reading a .pb file sets it.");
+  options("compressed_pieces", compressed_pieces,
+          "Reading a compressed .pb file sets it: the embedding is fixed tables of this length.");
+  const std::int64_t pieces = compressed_pieces.value_or(1);
+  options.check(pieces > 0 && pieces <= kMaxPieces, "compressed_pieces",
+                fmt::format("must be between 1 and {}", kMaxPieces));
+  options.check(!compressed_pieces || environment.as_tensorflow, "compressed_pieces",
+                "needs as_tensorflow");
+}
+
 Tensor cutoff_switch(const Tensor& length, const EnvironmentSettings& settings) {
   const double start = settings.reach.rcut_smth.value_or(0);
   const double end = settings.reach.rcut;
@@ -47,11 +70,11 @@ Tensor cutoff_switch(const Tensor& length, const EnvironmentSettings& settings) 
 
 Environment::Environment(const EnvironmentSettings& settings, const CommonSettings& common,
                          std::int64_t type_count, Columns columns)
-    : settings_(settings),
+    : settings_(with_working_cutoffs(settings)),
       protection_(common.env_protection),
       dtype_(common.weights.dtype()),
       type_count_(type_count),
-      rule_(settings.reach.rule()),
+      rule_(settings_.reach.rule()),
       excluded_(listed_pairs(common.exclude_types, type_count, "exclude_types")),
       mean_(per_type(type_count, 0)),
       deviation_(per_type(type_count, 1)) {
@@ -62,12 +85,21 @@ Environment::Environment(const EnvironmentSettings& settings, const CommonSettin
   }
 }
 
-Environment::Rows Environment::raw_rows(const Neighborhood& neighbors, EdgeOrder order,
-                                        DType dtype) const {
+Neighborhood Environment::occupied_slots(const Neighborhood& neighbors) const {
+  const bool is_by_type = !rule_.capacity_by_type.empty();
+  if (settings_.as_tensorflow) {
+    return {neighbors.batch,
+            {rule_.cutoff, is_by_type ? kUnlimited : rule_.capacity, rule_.capacity_by_type,
+             neighbors.rule.excluded}};
+  }
   // A hybrid hands down neighbours past this cutoff. In a slot for their type, they are just like
   // no neighbour, unless they can be excluded.
-  const bool can_cut = !rule_.capacity_by_type.empty() && excluded_.empty();
-  const Neighborhood occupied = can_cut ? neighbors.narrowed({.cutoff = rule_.cutoff}) : neighbors;
+  return is_by_type && excluded_.empty() ? neighbors.narrowed({.cutoff = rule_.cutoff}) : neighbors;
+}
+
+Environment::Rows Environment::raw_rows(const Neighborhood& neighbors, EdgeOrder order,
+                                        DType dtype) const {
+  const Neighborhood occupied = occupied_slots(neighbors);
   const Neighborhood kept = occupied.narrowed({.excluded = excluded_});
   Rows rows{occupied, kept, kept.edges(order)};
   rows.vector = cast(rows.edges.vector, dtype);
@@ -81,6 +113,7 @@ Environment::Rows Environment::raw_rows(const Neighborhood& neighbors, EdgeOrder
 }
 
 Environment::Rows Environment::operator()(const Neighborhood& neighbors, EdgeOrder order) const {
+  const Scope scope("environment");
   const DType working = std::max(dtype_, DType::float32);
   Rows rows = raw_rows(neighbors, order, working);
   const auto per_edge = [&](const Tensor& by_type) {
@@ -103,12 +136,28 @@ Tensor Environment::vacant_radial() const {
   return cast(-mean_.value() / deviation_.value(), dtype_);
 }
 
+Tensor Environment::counts(const Neighborhood& neighbors, const Rows& rows) const {
+  const Edges edges = neighbors.edges(rows.edges.batch.lists->at(rows.edges.list).order);
+  return rule_.capacity_by_type.empty() ? column(edges.degree())
+                                        : edges.degree_by_type(type_count_);
+}
+
+Tensor Environment::capacities() const {
+  if (rule_.capacity_by_type.empty()) return rule_.capacity;
+  return constant(Array({type_count_}, rule_.capacity_by_type));
+}
+
 Tensor Environment::vacancies(const Rows& rows) const {
-  const Edges taken = rows.occupied.edges(rows.edges.batch.lists->at(rows.edges.list).order);
-  if (rule_.capacity_by_type.empty()) return cast(column(rule_.capacity - taken.degree()), dtype_);
-  return cast(
-      constant(Array({type_count_}, rule_.capacity_by_type)) - taken.degree_by_type(type_count_),
-      dtype_);
+  if (!has_exclusions()) return cast(capacities() - counts(rows.occupied, rows), dtype_);
+  return cast(capacities() - counts(rows.kept, rows) - exclusions(rows), dtype_);
+}
+
+Tensor Environment::exclusions(const Rows& rows) const {
+  if (!settings_.as_tensorflow || rule_.capacity_by_type.empty() || !has_exclusions()) {
+    return counts(rows.occupied, rows) - counts(rows.kept, rows);
+  }
+  const Tensor is_excluded = constant(Array({type_count_, type_count_}, excluded_));
+  return gather(select(is_excluded, capacities(), 0), rows.edges.batch.atom_type);
 }
 
 bool Environment::has_mean() const {

@@ -22,10 +22,17 @@ struct EnvironmentSettings {
   bool set_davg_zero = false;
   /// In place of the polynomial.
   bool exponential_switch = false;
+  /// The list is its own, whatever the model's other lists, and each type fills its slots without
+  /// regard to the others. The cutoffs are rounded to float32. An excluded type has no empty slots.
+  bool as_tensorflow = false;
 
   /// Declares the reach and set_davg_zero.
   void declare(Options& options, const Reach::Keys& keys = {});
 };
+
+/// Declares the options that reading a TensorFlow model sets.
+void declare_tensorflow(Options& options, EnvironmentSettings& environment,
+                        std::optional<std::int64_t>& compressed_pieces);
 
 /// The switch w(r), which falls from 1 to 0 as `length` nears the cutoff.
 Tensor cutoff_switch(const Tensor& length, const EnvironmentSettings& settings);
@@ -61,6 +68,11 @@ class Environment final : public Module {
   Tensor vacant_radial() const;
   /// How many slots are empty: [atom, neighbour type], or [atom, 1] if types share them.
   Tensor vacancies(const Rows& rows) const;
+  /// How many are excluded, in the same shape.
+  Tensor exclusions(const Rows& rows) const;
+  bool has_exclusions() const { return !excluded_.empty(); }
+  /// [centre type, 1]
+  Tensor mean() const { return cast(mean_.value(), dtype_); }
   bool has_mean() const;
 
   /// The sum of `sel`.
@@ -74,6 +86,10 @@ class Environment final : public Module {
   void visit(Visitor& visitor) override;
 
  private:
+  Neighborhood occupied_slots(const Neighborhood& neighbors) const;
+  /// [atom, neighbour type], or [atom, 1] if types share their slots.
+  Tensor counts(const Neighborhood& neighbors, const Rows& rows) const;
+  Tensor capacities() const;
   Rows raw_rows(const Neighborhood& neighbors, EdgeOrder order, DType dtype) const;
 
   EnvironmentSettings settings_;

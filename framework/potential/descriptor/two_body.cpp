@@ -1,6 +1,7 @@
 #include "deepwell/potential/descriptor/two_body.h"
 
 #include <cmath>
+#include "deepwell/graph/scope.h"
 #include "deepwell/potential/descriptor/moments.h"
 
 namespace deepwell {
@@ -8,6 +9,13 @@ namespace {
 
 /// What a vector's length is at least taken to be when it is normalised.
 constexpr double kLeastLength = 1e-12;
+constexpr double kLeastLengthInTensorFlow = 1e-6;
+
+/// That back end has only the rows to go by, and makes another switch from their first entry.
+Tensor tensorflow_switch(const Environment::Rows& rows, double start) {
+  const Tensor rest = 1 - start * rows.weight / rows.length;
+  return clamp(1 - rest * square(rest), 0, 1);
+}
 
 }  // namespace
 
@@ -71,10 +79,9 @@ void AttentionLayer::visit(Visitor& visitor) {
 TwoBodyBlock::TwoBodyBlock(const TwoBodySettings& settings, const CommonSettings& common,
                            std::int64_t type_count, Initializer& initializer)
     : settings_(settings),
-      type_count_(type_count),
+      pairs_{type_count, settings.type_one_side},
       environment_(settings.environment, common, type_count),
-      embedding_(settings.embedding, settings.tebd_dim * (settings.type_one_side ? 1 : 2),
-                 initializer) {
+      embedding_(settings.embedding, pairs_, settings.tebd_dim, initializer) {
   layers_.reserve(settings.attention.attn_layer);
   while (std::ssize(layers_) < settings.attention.attn_layer) {
     layers_.emplace_back(settings.attention, settings.embedding.network.neuron.back(), initializer);
@@ -82,47 +89,33 @@ TwoBodyBlock::TwoBodyBlock(const TwoBodySettings& settings, const CommonSettings
 }
 
 Description TwoBodyBlock::operator()(const Neighborhood& neighbors, const Tensor& types) const {
-  const Environment::Rows rows = environment_(neighbors);
-  const Tensor features = settings_.type_one_side ? types : type_pairs(types);
-  return describe_by_moments(edge_moments(rows, features), vacancy_moments(rows, features),
-                             environment_.slots(), settings_.axis_neuron);
-}
-
-Tensor TwoBodyBlock::kind_of(const Tensor& centre_type, const Tensor& neighbor_type) const {
-  return settings_.type_one_side ? neighbor_type : neighbor_type * type_count_ + centre_type;
+  Environment::Rows rows = environment_(neighbors);
+  if (as_tensorflow()) {
+    rows.weight = tensorflow_switch(rows, settings_.environment.reach.rcut_smth.value_or(0));
+  }
+  const Tensor features = embedding_.features(cast(types, environment_.dtype()), pairs_);
+  Tensor moments = edge_moments(rows, features);
+  if (as_tensorflow() && settings_.smooth && environment_.has_exclusions()) {
+    moments = moments + exclusion_moments(rows, features);
+  }
+  return describe_by_moments(moments, vacancy_moments(rows, features), environment_.slots(),
+                             settings_.axis_neuron);
 }
 
 /// [atom, 4, channel]
 Tensor TwoBodyBlock::edge_moments(const Environment::Rows& rows, const Tensor& features) const {
-  const Edges& edges = rows.edges;
-  const Tensor kind = kind_of(edges.bundle_centre_type(), edges.bundle_type);
-  Tensor embedded = embedding_.geometric_curves(rows.radial, features, edges.from_bundles(kind));
-  const Tensor gate = embedding_.has_gate() ? embedding_.gate(gather(features, kind)) : Tensor();
-
-  if (!layers_.empty()) {
-    if (gate.defined()) {
-      embedded = embedded * (1 + edges.from_bundles(gate) * (settings_.smooth ? rows.weight : 1));
-    }
-    return segment_outer(rows.matrix(), attended(rows, embedded), edges.centre, edges.batch.atoms);
-  }
-
-  // The gate is the same for all edges of a bundle, so it is applied to their sum.
-  const bool has_switched_rows = gate.defined() && settings_.smooth;
-  const Tensor weights = has_switched_rows
-                             ? concatenate({rows.matrix(), rows.matrix() * rows.weight}, 1)
-                             : rows.matrix();
-  Tensor moments = segment_outer(weights, embedded, edges.bundle, edges.bundles);
-  if (gate.defined()) {
-    const Tensor gated = has_switched_rows ? slice(moments, 1, 4, 8) : moments;
-    moments = slice(moments, 1, 0, 4) + gated * reshape(gate, {edges.bundles, 1, gate.extent(1)});
-  }
-  return scatter_add(moments, edges.bundle_centre, edges.batch.atoms);
+  if (layers_.empty()) return embedding_.moments(rows, features, pairs_, settings_.smooth);
+  const Tensor embedded = embedding_.of_edges(rows, features, pairs_, settings_.smooth);
+  return segment_outer(rows.matrix(), attended(rows, embedded), rows.edges.centre,
+                       rows.edges.batch.atoms);
 }
 
 Tensor TwoBodyBlock::attended(const Environment::Rows& rows, Tensor embedded) const {
+  const Scope scope("attention");
   const PairAttention attention(environment_, rows, settings_.smooth);
   // The rows' directions, normalised. Dividing by their own length could overflow a derivative.
-  const Tensor share = minimum(rows.direction_length * (1 / kLeastLength), 1);
+  const double least = as_tensorflow() ? kLeastLengthInTensorFlow : kLeastLength;
+  const Tensor share = minimum(rows.direction_length * (1 / least), 1);
   const Tensor cosines =
       overlaps(rows.edges, rows.vector * (share / maximum(rows.length, kLeastLength)));
   for (const AttentionLayer& layer : layers_) {
@@ -134,21 +127,47 @@ Tensor TwoBodyBlock::attended(const Environment::Rows& rows, Tensor embedded) co
 /// [atom, channel]: what the empty slots add to the first row of the moments.
 Tensor TwoBodyBlock::vacancy_moments(const Environment::Rows& rows, const Tensor& features) const {
   const Batch& batch = rows.edges.batch;
-  const Tensor type = select(vacancies_follow_first_atom_.value() > 0,
-                             gather(batch.frame_first_type, batch.atom_frame), batch.atom_type);
-  const Tensor kind = kind_of(batch.atom_type, type);
+  const Tensor type =
+      as_tensorflow() ? full(batch.atom_type.type(), static_cast<double>(pairs_.types))
+                      : select(vacancies_follow_first_atom_.value() > 0,
+                               gather(batch.frame_first_type, batch.atom_frame), batch.atom_type);
   const Tensor radial = gather(environment_.vacant_radial(), batch.atom_type);
+  return environment_.vacancies(rows) * radial *
+         idle_slot(radial, features, pairs_.kind_of(batch.atom_type, type));
+}
+
+/// [atom, 1, channel]. The smooth form in TensorFlow fills all four entries of an excluded
+/// neighbour's row with the mean of the first.
+Tensor TwoBodyBlock::exclusion_moments(const Environment::Rows& rows,
+                                       const Tensor& features) const {
+  const Edges occupied = rows.occupied.edges();
+  const Batch& batch = occupied.batch;
+  const std::int64_t types = pairs_.types;
+  const Tensor centre_type = repeat_rows(iota(types), types);
+  const Tensor mean = gather(environment_.mean(), centre_type);
+  const Tensor embedded =
+      mean * idle_slot(mean, features,
+                       pairs_.kind_of(centre_type, iota(types * types) - centre_type * types));
+  const Extent& channels = embedded.extent(1);
+  const Tensor counts = occupied.degree_by_type(types) - rows.edges.degree_by_type(types);
+  return reshape(segment_matmul(cast(counts, embedded.dtype()),
+                                reshape(embedded, {types, types, channels}), batch.atom_type),
+                 {batch.atoms, 1, channels});
+}
+
+Tensor TwoBodyBlock::idle_slot(const Tensor& radial, const Tensor& features,
+                               const Tensor& kind) const {
   Tensor embedded = embedding_.geometric(radial, features, kind);
   if (embedding_.has_gate() && !settings_.smooth) {
     embedded = embedded * (1 + embedding_.gate(gather(features, kind)));
   }
   for (const AttentionLayer& layer : layers_) embedded = layer.alone(embedded);
-  return environment_.vacancies(rows) * radial * embedded;
+  return embedded;
 }
 
 bool TwoBodyBlock::depends_on_atom_order() const {
-  const bool slot_type_matters = !embedding_.has_gate() || !settings_.smooth;
-  return vacancies_follow_first_atom_.array().item() > 0 && slot_type_matters && type_count_ > 1 &&
+  const bool slot_type_matters = !as_tensorflow() && (!embedding_.has_gate() || !settings_.smooth);
+  return vacancies_follow_first_atom_.array().item() > 0 && slot_type_matters && pairs_.types > 1 &&
          environment_.has_mean();
 }
 

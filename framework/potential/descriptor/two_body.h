@@ -65,14 +65,16 @@ class TwoBodyBlock final : public Module {
   void visit(Visitor& visitor) override;
 
  private:
-  /// The row of the features that a neighbour of a centre takes.
-  Tensor kind_of(const Tensor& centre_type, const Tensor& neighbor_type) const;
+  bool as_tensorflow() const { return settings_.environment.as_tensorflow; }
   Tensor edge_moments(const Environment::Rows& rows, const Tensor& features) const;
   Tensor attended(const Environment::Rows& rows, Tensor embedded) const;
   Tensor vacancy_moments(const Environment::Rows& rows, const Tensor& features) const;
+  Tensor exclusion_moments(const Environment::Rows& rows, const Tensor& features) const;
+  /// [row, channel]: the embedding of a slot that has no weight, and attends to nothing.
+  Tensor idle_slot(const Tensor& radial, const Tensor& features, const Tensor& kind) const;
 
   TwoBodySettings settings_;
-  std::int64_t type_count_;
+  TypePairs pairs_;
   Environment environment_;
   TypeAwareEmbedding embedding_;
   std::vector<AttentionLayer> layers_;

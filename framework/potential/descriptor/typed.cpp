@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "deepwell/graph/tables.h"
+#include "deepwell/potential/descriptor/curve_family.h"
 #include "deepwell/potential/descriptor/moments.h"
 
 namespace deepwell {
@@ -54,12 +55,15 @@ class TypedDescriptor : public Descriptor {
 
   std::int64_t types_, networks_, channels_;
   Environment environment_;
-  Mlp embedding_;
+  CurveFamily embedding_;
 
  private:
-  static Mlp make_embedding(const TypedSettings& settings, std::int64_t networks) {
+  static CurveFamily make_embedding(const TypedSettings& settings, std::int64_t networks) {
     Initializer initializer(settings.common.weights);
-    return {settings.embedding, {.inputs = 1, .family = networks}, initializer};
+    return {settings.embedding,
+            {.inputs = 1, .family = networks},
+            settings.compressed_pieces,
+            initializer};
   }
 };
 
@@ -85,12 +89,14 @@ class SeE2A final : public TypedDescriptor {
   std::int64_t axes_;
 };
 
-/// A fifth of the mean of G over the slots. Nothing masks G, so an excluded neighbour adds G(0).
+/// A fifth of the mean of G over the slots. Nothing masks G, so an excluded neighbour adds G(0),
+/// unless its pair of types has a network of its own to leave out.
 class SeE2R final : public TypedDescriptor {
  public:
   SeE2R(const SeE2RSettings& settings, std::int64_t types)
-      : TypedDescriptor(settings, types, types, Environment::Columns::radial),
-        has_exclusions_(!settings.common.exclude_types.empty()) {}
+      : TypedDescriptor(settings, types, settings.networks_by_pair ? types * types : types,
+                        Environment::Columns::radial),
+        counts_exclusions_(environment_.has_exclusions() && !settings.networks_by_pair) {}
 
   Description operator()(const Neighborhood& neighbors) const override {
     const Batch& batch = neighbors.batch;
@@ -99,16 +105,15 @@ class SeE2R final : public TypedDescriptor {
     Tensor total =
         reshape(sum_over_edges(rows, full(rows.radial.type(), 1)), {batch.atoms, channels_}) +
         sum_over_slots(batch, environment_.vacancies(rows), vacant);
-    if (has_exclusions_) {
-      const Tensor excluded = rows.occupied.edges(EdgeOrder::by_type).degree_by_type(types_) -
-                              rows.edges.degree_by_type(types_);
-      total = total + sum_over_slots(batch, cast(excluded, total.dtype()), full(vacant.type(), 0));
+    if (counts_exclusions_) {
+      const Tensor excluded = cast(environment_.exclusions(rows), total.dtype());
+      total = total + sum_over_slots(batch, excluded, full(vacant.type(), 0));
     }
     return {total * (0.2 / environment_.slots())};
   }
 
  private:
-  bool has_exclusions_;
+  bool counts_exclusions_;
 };
 
 /// With c the dot product of two rows' directions, the sum over the pairs of types a ≤ b of the
@@ -147,6 +152,7 @@ void TypedSettings::declare(Options& options) {
   embedding.declare(options);
   options.check(!embedding.neuron.empty(), "neuron", "needs at least one layer");
   common.declare(options);
+  declare_tensorflow(options, environment, compressed_pieces);
 }
 
 void SeE2ASettings::declare(Options& options) {
@@ -163,6 +169,9 @@ std::unique_ptr<Descriptor> SeE2ASettings::build(const Types& types) const {
 void SeE2RSettings::declare(Options& options) {
   TypedSettings::declare(options);
   options.ignore({"type_one_side"});  // PyTorch has one embedding per neighbour type, regardless.
+  options("networks_by_pair", networks_by_pair,
+          "Whether there is one embedding per pair of types, as in TensorFlow models without "
+          "type_one_side.");
 }
 
 std::unique_ptr<Descriptor> SeE2RSettings::build(const Types& types) const {

@@ -13,6 +13,14 @@ namespace {
 Mlp make_network(const FittingSettings& settings, const MlpShape& shape) {
   Initializer initializer(settings.weights, /*stream=*/1);
   Mlp network(settings.network, shape, initializer);
+  const Integers& widths = settings.network.neuron;
+  for (std::size_t layer = 0; settings.tensorflow_residuals && layer < widths.size(); ++layer) {
+    const std::int64_t inputs = layer == 0 ? shape.inputs : widths[layer - 1];
+    if (layer > 0 && inputs == widths[layer]) continue;
+    network.layers()[layer] =
+        Dense({inputs, widths[layer], shape.family},
+              find_activation(settings.network.activation_function), initializer);
+  }
   const auto* by_layer = std::get_if<std::vector<bool>>(&settings.trainable);
   for (std::size_t layer = 0; layer < network.layers().size(); ++layer) {
     set_trainable(network.layers()[layer],
@@ -36,6 +44,9 @@ Registry<FittingSettings>& FittingSettings::registry() {
 
 void FittingSettings::declare(Options& options) {
   network.declare(options);
+  options("tensorflow_residuals", tensorflow_residuals,
+          "Whether a layer is residual only between hidden layers of equal width. Reading a .pb "
+          "file sets it where that matters.");
   declare_inputs(options);
 }
 

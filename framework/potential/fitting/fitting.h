@@ -28,6 +28,7 @@ struct FittingContext {
 /// The options that all heads have.
 struct FittingSettings {
   MlpSettings network{.neuron = {120, 120, 120}, .resnet_dt = true};
+  bool tensorflow_residuals = false;
   WeightSettings weights;
   std::variant<bool, std::vector<bool>> trainable = true;
   std::int64_t numb_fparam = 0;

@@ -1,4 +1,7 @@
 #include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <numeric>
 #include <vector>
 
 #include "deepwell/base/threads.h"
@@ -6,6 +9,7 @@
 #include "deepwell/runtime/arena.h"
 #include "deepwell/runtime/backend.h"
 #include "deepwell/runtime/cpu/kernels.h"
+#include "deepwell/runtime/profile.h"
 
 namespace deepwell {
 namespace cpu {
@@ -20,6 +24,10 @@ constexpr std::int64_t kProductRows = 48;
 
 /// Less work than this, in elements, is not worth a task of its own.
 constexpr std::int64_t kTaskElements = 32768;
+
+using Clock = std::chrono::steady_clock;
+/// [call of a pass]: the time that it took. Empty unless the pass is profiled.
+using Ticks = std::span<std::atomic<Clock::rep>>;
 
 class CpuExecutable final : public Executable {
  public:
@@ -57,7 +65,7 @@ class CpuExecutable final : public Executable {
       if (buffer.kind == Buffer::Kind::temporary) address = arena + offsets_[index];
     }
     for (std::size_t stage = 0; stage < passes_.size(); ++stage) {
-      run_pass(passes_[stage]);
+      is_profiling() ? profile_pass(passes_[stage]) : run_pass(passes_[stage], {});
       after_stage(stage);
     }
   }
@@ -153,17 +161,30 @@ class CpuExecutable final : public Executable {
     pass.task_rows = pass.tile_rows * (1 + kTaskElements / (elements * pass.tile_rows));
   }
 
-  void run_pass(const Pass& pass) const {
-    if (!pass.tiled) return run_tile(pass, 0, 0);
+  void run_pass(const Pass& pass, Ticks ticks) const {
+    if (!pass.tiled) return run_tile(pass, 0, 0, ticks);
     const std::int64_t rows = layouts_[pass.calls[0].result.layout].rows;
     parallel_ranges(rows, pass.task_rows, [&](std::int64_t begin, std::int64_t end) {
       for (; begin < end; begin += pass.tile_rows) {
-        run_tile(pass, begin, std::min(pass.tile_rows, end - begin));
+        run_tile(pass, begin, std::min(pass.tile_rows, end - begin), ticks);
       }
     });
   }
 
-  void run_tile(const Pass& pass, std::int64_t first_row, std::int64_t rows) const {
+  /// The calls share the pass's wall time in proportion to what they took on all threads.
+  void profile_pass(const Pass& pass) const {
+    std::vector<std::atomic<Clock::rep>> ticks(pass.calls.size());
+    const Clock::time_point start = Clock::now();
+    run_pass(pass, ticks);
+    const std::chrono::duration<double> wall = Clock::now() - start;
+    const double total = std::accumulate(ticks.begin(), ticks.end(), 1.0);
+    for (std::size_t index = 0; index < ticks.size(); ++index) {
+      record_time(buffers_[pass.calls[index].result.buffer].tensor.node(),
+                  wall.count() * static_cast<double>(ticks[index]) / total);
+    }
+  }
+
+  void run_tile(const Pass& pass, std::int64_t first_row, std::int64_t rows, Ticks ticks) const {
     // Each thread has its own. No kernel runs a program, so they are never in use twice.
     thread_local Array tile_memory;
     thread_local std::vector<View> operands;
@@ -181,7 +202,9 @@ class CpuExecutable final : public Executable {
       if (result.size() == 0) continue;
       operands.clear();
       for (const Access& operand : call.operands) operands.push_back(view(operand));
+      const Clock::time_point start = ticks.empty() ? Clock::time_point() : Clock::now();
       call.kernel(operands, result);
+      if (!ticks.empty()) ticks[&call - pass.calls.data()] += (Clock::now() - start).count();
     }
   }
 

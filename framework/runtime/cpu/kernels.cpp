@@ -14,8 +14,8 @@ Kernel make_kernel(const Node& node) {
       (*function)(rows, result.row_size);
     };
   }
-  for (const auto family :
-       {elementwise_kernel, layout_kernel, pair_kernel, product_kernel, sum_kernel}) {
+  for (const auto family : {elementwise_kernel, layout_kernel, pair_kernel, product_kernel,
+                            special_kernel, sum_kernel}) {
     if (Kernel kernel = family(node)) return kernel;
   }
   throw Error("the CPU back end has no kernel for {} of {}", node.primitive->name, node.type);

@@ -40,6 +40,7 @@ Kernel elementwise_kernel(const Node& node);
 Kernel layout_kernel(const Node& node);
 Kernel pair_kernel(const Node& node);
 Kernel product_kernel(const Node& node);
+Kernel special_kernel(const Node& node);
 Kernel sum_kernel(const Node& node);
 
 /// make(T()) for the C++ type of a floating-point dtype.

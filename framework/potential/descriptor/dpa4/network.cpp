@@ -1,3 +1,4 @@
+#include "deepwell/graph/scope.h"
 #include "deepwell/potential/descriptor/dpa4/convolution.h"
 #include "deepwell/potential/fitting/gated.h"
 #include "deepwell/potential/type_masks.h"
@@ -114,7 +115,10 @@ class Network final : public Descriptor {
 
   Description operator()(const Neighborhood& neighbors) const override {
     auto [x, geometry] = embedding_(neighbors.narrowed(rule_).edges());
-    for (const Block& block : blocks_) x = block(x, geometry);
+    for (std::size_t index = 0; index < blocks_.size(); ++index) {
+      const Scope scope(fmt::format("blocks.{}", index));
+      x = blocks_[index](x, geometry);
+    }
     x = up_to(x, readout_degree_);
     for (const FeedForward& layer : readout_) {
       x = added(x, layer(x, &layer == &readout_.back() ? 0 : readout_degree_));
