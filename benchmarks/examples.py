@@ -5,6 +5,7 @@ Only the frequency of the reports is changed. A run is stopped after a number of
 
 import argparse
 import json
+import math
 import shutil
 import statistics
 import sys
@@ -27,6 +28,7 @@ def outcome(deepwell: str, path: Path, steps: int) -> tuple[str, str]:
         return "refused", done.log.splitlines()[-1].partition("ERROR")[2].strip()
     lines = path.with_suffix(".out").read_text().splitlines()
     losses = [float(line.split()[1]) for line in lines if not line.startswith("#")]
+    losses = [loss for loss in losses if not math.isnan(loss)]  # A batch without labels.
     third = len(losses) // 3
     first, last = statistics.mean(losses[:third]), statistics.mean(losses[-third:])
     return "falls" if last < first else "STALLS", f"{first:.3g} to {last:.3g}"

@@ -1,26 +1,24 @@
 #!/usr/bin/env bash
-# The comparison of docs/fine-tuning.md. Run it in an empty folder; it takes about two minutes.
+# The comparison of docs/fine-tuning.md. Run it in an empty folder; it takes a few minutes.
 set -euo pipefail
 
 here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
-data=$here/../data/ethanol
+data=${1:?name the folder examples/water/data of DeePMD-kit}
 
-# frames FILE FIRST LAST: a frame of ethanol has 11 lines.
-frames() { sed -n "$((11 * ($2 - 1) + 1)),$((11 * $3))p" "$1"; }
-frames "$data/train.xyz" 1 125 >cold.xyz           # 300 K
-frames "$data/train.xyz" 376 500 | awk 'int((NR - 1) / 11) % 6 == 0 && NR <= 1320' >hot.xyz # 900 K
-frames "$data/validation.xyz" 76 100 >held-out.xyz # 900 K, another trajectory
+deepwell convert -v WARNING "$data/data_0" all.xyz
+awk 'int((NR - 1) / 194) % 4 == 0' all.xyz >new.xyz # Every fourth of 80 frames.
 
 # report TITLE ARGUMENTS...
 report() {
-  deepwell test -s held-out.xyz "${@:2}" 2>&1 |
+  deepwell test -s "$data/data_3" "${@:2}" 2>&1 |
     awk -v title="$1" '/Energy RMSE\/Natoms/ {energy = $(NF - 1)} /Force  RMSE/ {force = $(NF - 1)}
                        END {printf "| %s | %.3f | %.1f |\n", title, force, 1000 * energy}'
 }
 
 deepwell train -v WARNING "$here/pretrain.json"
 deepwell freeze -v WARNING -o base.dw
-report 'No tuning' -m base.dw
+deepwell change-bias -v WARNING base.dw -s new.xyz -o shifted.dw
+report 'No tuning' -m shifted.dw
 
 deepwell train -v WARNING "$here/lora.json" --finetune base.dw --use-pretrain-script
 deepwell freeze -v WARNING --adapter -o adapter.dw

@@ -247,13 +247,17 @@ bool Options::is_new_registry(const void* registry) {
   const auto known = std::ranges::find(registries, registry);
   const std::string anchor = fmt::format("kinds{}", known - registries.begin());
   written_["$ref"] = "#" + anchor;
+  if (const std::string kind = written_["properties"]["type"].value("default", ""); !kind.empty()) {
+    written_["if"]["required"] = Json::array({"type"});
+    written_["else"]["$ref"] = fmt::format("#{}-{}", anchor, kind);
+  }
   if (known != registries.end()) return false;
   registries.push_back(registry);
   written_["$defs"]["kinds"]["$anchor"] = anchor;
   return true;
 }
 
-void Options::describe_kind(std::string_view kind, bool is_default, Declare declare) {
+void Options::describe_kind(std::string_view kind, Declare declare) {
   const std::vector<std::string_view> spellings = split(kind, ",", EmptyParts::drop);
   Json written;
   Options inner(nullptr, written, fmt::format("{}[{}]", path_, spellings[0]), reference_);
@@ -263,7 +267,8 @@ void Options::describe_kind(std::string_view kind, bool is_default, Declare decl
   Json& kinds = written_["$defs"]["kinds"];
   Json condition;
   condition["properties"]["type"]["enum"] = spellings;
-  if (!is_default) condition["required"] = Json::array({"type"});
+  condition["required"] = Json::array({"type"});
+  written["$anchor"] = fmt::format("{}-{}", kinds["$anchor"].get<std::string>(), spellings[0]);
   kinds["allOf"].push_back({{"if", condition}, {"then", written}});
   for (const std::string_view name : spellings) kinds["properties"]["type"]["enum"].push_back(name);
 }

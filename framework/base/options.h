@@ -103,7 +103,7 @@ class Options {
   /// For the reference: whether that registry is met for the first time, and the options of one of
   /// its kinds, which are listed under "PATH[kind]". `kind` lists its spellings, with commas.
   bool is_new_registry(const void* registry);
-  void describe_kind(std::string_view kind, bool is_default, Declare declare);
+  void describe_kind(std::string_view kind, Declare declare);
 
   bool is_describing() const { return describing_; }
   bool is_reading() const { return given_ != nullptr; }

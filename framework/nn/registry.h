@@ -102,7 +102,7 @@ class Choice {
     type.empty() ? options.required("type", type, kinds + ".") : options("type", type, kinds + ".");
     if (!options.is_new_registry(&registry)) return;
     for (const auto& kind : registry.kinds()) {
-      options.describe_kind(kind.name + "," + kind.aliases, kind.name == type_,
+      options.describe_kind(kind.name + "," + kind.aliases,
                             [&](Options& inner) { kind.create()->declare(inner); });
     }
   }
