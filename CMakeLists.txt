@@ -9,6 +9,12 @@ set(DEEPWELL_LAMMPS "" CACHE PATH "The LAMMPS, installed or as source, to build 
 
 include(cmake/layers.cmake)
 include(cmake/unity.cmake)
+if(EMSCRIPTEN)
+  include(cmake/web.cmake)
+  add_subdirectory(framework)
+  add_subdirectory(interfaces/web)
+  return()
+endif()
 include(cmake/dependencies.cmake)
 
 add_subdirectory(framework)

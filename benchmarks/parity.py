@@ -139,7 +139,9 @@ def check_import(
 
     files = ["peer.dp", "peer.pt"]
     save_dp_model(str(deepwell.folder / "peer.dp"), {"model": model.serialize()})
-    torch.save({"model": ModelWrapper(model, None, settings).state_dict()}, deepwell.folder / "peer.pt")
+    torch.save(
+        {"model": ModelWrapper(model, None, settings).state_dict()}, deepwell.folder / "peer.pt"
+    )
     if frozen and not is_dpa4(settings):
         torch.jit.save(torch.jit.script(model), deepwell.folder / "peer.pth")
         files.append("peer.pth")

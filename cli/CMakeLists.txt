@@ -1,14 +1,13 @@
 find_package(CLI11 REQUIRED)
 
 deepwell_layer(cli
-  SOURCES change_bias.cpp console.cpp data.cpp detail_files.cpp freeze.cpp input_reference.cpp neighbor_stat.cpp
-          model_source.cpp serve.cpp show.cpp test.cpp test_reports.cpp train.cpp training_data.cpp
-          training_run.cpp training_setup.cpp validation_log.cpp
-          graph_listing.cpp graph_run.cpp graph_show.cpp
-
-          audit.cpp charts.cpp check.cpp comparison.cpp compress.cpp convert.cpp eval_desc.cpp
-          model_devi.cpp report.cpp
-  USES datasets formats server
+  SOURCES audit.cpp change_bias.cpp charts.cpp check.cpp comparison.cpp compress.cpp console.cpp
+          convert.cpp data.cpp detail_files.cpp eval_desc.cpp freeze.cpp graph_listing.cpp
+          graph_run.cpp graph_show.cpp input_reference.cpp live_page.cpp model_devi.cpp
+          model_source.cpp neighbor_stat.cpp report.cpp serve.cpp show.cpp simulate.cpp test.cpp
+          test_reports.cpp train.cpp training_data.cpp training_run.cpp training_setup.cpp
+          validation_log.cpp
+  USES datasets dynamics formats server
   PRIVATE Eigen3::Eigen)
 
 find_path(BOOST_INCLUDE_DIR boost/asio.hpp REQUIRED)
@@ -24,6 +23,7 @@ add_executable(deepwell
   flags/graph_commands.cpp
   flags/ipi_command.cpp
   flags/model_commands.cpp
+  flags/simulation_commands.cpp
   flags/training_commands.cpp)
 target_compile_definitions(deepwell PRIVATE DEEPWELL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(deepwell PRIVATE deepwell::cli deepwell::distributed CLI11::CLI11)

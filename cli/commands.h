@@ -33,6 +33,8 @@ struct TrainArguments {
   bool resume = false;
   /// HOST:PORT, of a parameter server to run or to work for, and the file of its secrets.
   std::string listen, join, credentials;
+  /// The folder of the browser's page, for the server to offer.
+  std::string page;
   double patience = 600;  // s
 };
 /// Both return early, with a checkpoint, after request_stop().

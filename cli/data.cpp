@@ -67,7 +67,12 @@ std::vector<System> read_source(const DataSource& source, const std::string& hea
   const auto task =
       tasks[0].name.empty() ? tasks.begin() : std::ranges::find(tasks, head, &TaskConfig::name);
   if (task == tasks.end()) throw Error("{} has several tasks; name one with --head", path.string());
-  const RunSettings run = parse_input(task->input, path).training;
+  RunSettings run;  // Alone, since an input for fine-tuning may leave out its model.
+  within(path.string(), [&] {
+    Options::read(
+        task->input.value("training", Json::object()),
+        [&](Options& options) { run.declare(options); }, "training");
+  });
   if (validates && !run.validation_data) throw Error("{} has no validation_data", path.string());
   return read_all(validates ? run.validation_data->data.locations() : run.training_data.locations(),
                   fields, path);

@@ -1,10 +1,10 @@
 #include "deepwell/cli/serve.h"
 
-#include <cstdlib>
 #include <future>
 
 #include "deepwell/base/threads.h"
 #include "deepwell/cli/data.h"
+#include "deepwell/cli/live_page.h"
 #include "deepwell/cli/model_source.h"
 #include "deepwell/cli/training_run.h"
 #include "deepwell/formats/config_file.h"
@@ -39,32 +39,21 @@ std::string digest_of_input(const Path& input) {
   return server::digest(models);
 }
 
-std::string bytes_of_file(std::span<const Head> heads) {
-  std::string folder = std::filesystem::temp_directory_path() / "deepwell-XXXXXX";
-  if (mkdtemp(folder.data()) == nullptr) throw Error("cannot make the folder {}", folder);
-  const auto remove = [](const std::string* made) {
-    std::error_code stays;
-    std::filesystem::remove_all(*made, stays);
-  };
-  const std::unique_ptr<const std::string, decltype(remove)> removal(&folder);
-  save_heads(Path(folder) / "model.dw", heads);
-  return read_file(Path(folder) / "model.dw");
-}
-
 /// A run whose steps come from a parameter server in this process.
 class ServedRun {
  public:
-  /// `ranks` is the number of workers, if no others can come.
-  ServedRun(const TrainArguments& arguments, std::unique_ptr<server::Gate> gate,
-            std::optional<int> ranks, Console& console)
+  /// `ranks` is the number of workers in the server's own job. Without --listen no others can come.
+  ServedRun(const TrainArguments& arguments, std::unique_ptr<server::Gate> gate, int ranks,
+            Console& console)
       : setup_(arguments, no_exchange()),
-        settings_(settle(setup_.input().training, ranks)),
+        settings_(settle(setup_.input().training, ranks, arguments.listen.empty())),
         trainer_(setup_.tasks(), no_exchange(),
                  static_cast<int>(settings_.batches_per_step.value_or(1))),
         run_(arguments, setup_, trainer_, no_exchange(), console),
-        server_(std::move(gate), trainer_, {settings_, server::digest(setup_.given_models), [this] {
-                                              return bytes_of_file(setup_.heads());
-                                            }}) {
+        server_(std::move(gate), trainer_,
+                {settings_, server::digest(setup_.given_models),
+                 [this] { return model_bytes(setup_.heads()); },
+                 live_page(arguments.page, setup_.tasks())}) {
     trainer_.use(server_);
   }
 
@@ -87,9 +76,10 @@ class ServedRun {
   }
 
  private:
-  static DistributedSettings settle(const RunSettings& run, std::optional<int> ranks) {
+  static DistributedSettings settle(const RunSettings& run, int ranks, bool is_private) {
     DistributedSettings settings = run.distributed;
-    if (!settings.batches_per_step) settings.batches_per_step = ranks;
+    settings.max_workers = std::max<std::int64_t>(settings.max_workers, ranks);
+    if (!settings.batches_per_step && is_private) settings.batches_per_step = ranks;
     if (run.numb_epoch && !settings.batches_per_step) {
       throw Error(
           "while workers come and go, numb_epoch needs training.distributed.batches_per_step");
@@ -146,7 +136,7 @@ void serve(const TrainArguments& given, Exchange& exchange, Console& console) {
   const Address asked = Address::parse(arguments.listen);
   auto gate = std::make_unique<server::Gate>(asked, server_credentials(arguments, asked));
   const Address address = gate->address();
-  ServedRun run(arguments, std::move(gate), std::nullopt, console);
+  ServedRun run(arguments, std::move(gate), 0, console);
   run.announce(address);
   run.train();
 }
@@ -170,8 +160,7 @@ void train_with_server(const TrainArguments& arguments, Exchange& job, Console& 
                                               : Credentials::with_token_alone();
   auto gate = std::make_unique<server::Gate>(address, credentials);
   address = gate->address();
-  ServedRun run(arguments, std::move(gate), is_private ? std::optional(job.size()) : std::nullopt,
-                console);
+  ServedRun run(arguments, std::move(gate), job.size(), console);
   run.announce(address);
   log_info("its workers are {} rank(s) of {} thread(s), with {}", job.size(), thread_count(),
            cpu_instruction_set());

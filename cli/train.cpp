@@ -38,9 +38,10 @@ void train(const TrainArguments& given, Exchange& exchange, Console& console) {
   const DistributedSettings peeked{
       .strategy = peek_at(arguments.input, "/training/distributed/strategy", "", exchange)};
   if (peeked.uses_server()) return train_with_server(arguments, exchange, console);
-  if (!arguments.listen.empty() || !arguments.credentials.empty()) {
+  if (!(arguments.listen + arguments.credentials + arguments.page).empty()) {
     throw Error(
-        "--listen and --credentials need the strategy parameter_server in training.distributed");
+        "--listen, --credentials and --page need the strategy parameter_server in "
+        "training.distributed");
   }
 
   TrainingSetup setup(arguments, exchange);

@@ -121,8 +121,8 @@ void TrainingSetup::read(const TaskConfig& config, Prepared& task) {
   }
   task.input = parse_input(json, arguments_.input);
   ModelSettings& settings = task.input.model;
-  if (!task.saved || !arguments_.use_pretrain_script) load_models(settings, arguments_.input);
   given_models += written(settings).dump();
+  if (!task.saved || !arguments_.use_pretrain_script) load_models(settings, arguments_.input);
   if (task.saved) {
     const Model& saved = *task.saved->model;
     if (task.fresh_head) log_info("taking the descriptor of {}, under a new head", source.string());

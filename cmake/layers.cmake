@@ -15,6 +15,8 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Without errno and traps, loops over sqrt and comparisons vectorise. No result changes.
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -fno-math-errno
                     -fno-trapping-math)
+# GCC sees uninitialised values in the standard library and Asio, once enough of them is inlined.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 if(DEEPWELL_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -4,10 +4,13 @@ set -euo pipefail
 
 root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 source "$root/scripts/setup.sh"
+source "$root/scripts/web.sh"
 cd "$root"
 
 locked install_environment "$root/.ci/environment.yml" "$cache/lint"
 locked configure "$root/build" # Brings compile_commands.json up to date.
+locked build_web
+use_web_tools
 PATH=$cache/lint/bin:$PATH
 
 failed=()
@@ -28,15 +31,23 @@ on_files() {
   git ls-files -z -- "${patterns[@]}" | xargs -0 --no-run-if-empty "${@:2}"
 }
 
+# The analyser's shallow mode follows every function, and inlines less: it takes a fifth of the time.
+tidy() {
+  run-clang-tidy -j "$jobs" -quiet -hide-progress -extra-arg=-Wno-error \
+    -extra-arg={-Xclang,-analyzer-config,-Xclang,mode=shallow} "$@"
+}
+
 check clang-format on_files '*.c' '*.cpp' '*.h' -- clang-format --dry-run -Werror
 check shellcheck on_files run .ci/run '*.sh' -- shellcheck --external-sources
 check 'ruff check' on_files '*.py' '*.pyi' -- ruff check --quiet
 check 'ruff format' on_files '*.py' '*.pyi' -- ruff format --check --quiet
 check mypy on_files '*.py' '*.pyi' ':!tests/' -- mypy
+check eslint on_files '*.js' '*.mjs' -- eslint --max-warnings 0
+check tsc tsc --project interfaces/web
 # GCC finds the environment's headers by itself, so the compile commands do not name them.
-# The analyser's shallow mode follows every function, and inlines less: it takes a fifth of the time.
-check clang-tidy run-clang-tidy -p build -j "$jobs" -quiet -hide-progress \
-  -extra-arg="-isystem$prefix/include" -extra-arg=-Wno-error \
-  -extra-arg={-Xclang,-analyzer-config,-Xclang,mode=shallow} '\.(cpp|cxx)$'
+check clang-tidy tidy -p build -extra-arg="-isystem$prefix/include" '\.(cpp|cxx)$'
+read -ra emscripten_flags < <(em++ --cflags)
+check 'clang-tidy, WebAssembly' tidy -p build-web/threads-off \
+  "${emscripten_flags[@]/#/-extra-arg=}" binding
 
 if ((${#failed[@]})); then fail "failed: ${failed[*]}"; fi

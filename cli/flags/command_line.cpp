@@ -10,7 +10,11 @@ CommandLine::Action profiled(CommandLine::Action action) {
   return [action = std::move(action)](Exchange& exchange, Console& console) {
     start_profile();
     action(exchange, console);
-    log_info("{}", finish_profile());
+    const std::string table = finish_profile();
+    for (std::size_t start = 0, end = 0; start < table.size(); start = end + 1) {
+      end = std::min(table.find('\n', start), table.size());
+      log_info("{}", table.substr(start, end - start));
+    }
   };
 }
 
@@ -32,6 +36,7 @@ CommandLine::CommandLine()
   add_data_commands(*this);
   add_analysis_commands(*this);
   add_graph_commands(*this);
+  add_simulation_commands(*this);
   add_ipi_command(*this);
 }
 

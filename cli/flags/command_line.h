@@ -71,6 +71,7 @@ CLI::App& add_data(CLI::App& command, DataSource& source);
 
 // Each is in the file of its name.
 void add_training_commands(CommandLine& line);
+void add_simulation_commands(CommandLine& line);
 void add_ipi_command(CommandLine& line);
 void add_model_commands(CommandLine& line);
 void add_data_commands(CommandLine& line);

@@ -45,6 +45,11 @@ std::vector<CLI::Option*> add_run_flags(CLI::App& command, TrainArguments& run) 
       command.add_option("-o,--output", run.output, "Where to write the input with its defaults"),
       command.add_flag("--skip-neighbor-stat", run.skip_neighbor_stat,
                        "Do not count the neighbours in all frames first, unless sel is auto"),
+      command
+          .add_option("--page", run.page,
+                      "The folder that `./run demo` builds, which the parameter server then offers "
+                      "at /live/, on its present weights")
+          ->check(CLI::ExistingDirectory),
       command.add_option("--listen", run.listen,
                          "HOST:PORT of the parameter server; port 0 is any that is free")};
 }

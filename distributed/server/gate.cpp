@@ -1,7 +1,8 @@
 #include "deepwell/server/gate.h"
 
+#include <sys/resource.h>
+
 #include <algorithm>
-#include <boost/asio/as_tuple.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/post.hpp>
@@ -13,11 +14,11 @@
 #include "deepwell/server/channel.h"
 #include "deepwell/server/http.h"
 #include "deepwell/server/status_page.h"
+#include "deepwell/server/turnstile.h"
 
 namespace deepwell::server {
 namespace {
 
-constexpr auto kNeverThrow = asio::as_tuple(asio::use_awaitable);
 constexpr char kTlsHandshake = 0x16;
 
 /// Connections that are not workers'. One more closes the oldest, so silent ones lock nobody out.
@@ -28,38 +29,17 @@ constexpr std::int64_t kMostDownloads = 2;
 /// The memory for pushes that are arriving. The rest wait in their senders' sockets.
 constexpr std::int64_t kUploadBytes = 128 << 20;
 
-/// Lets a few coroutines through at a time, in the order in which they came.
-class Turnstile {
- public:
-  /// Gives its place to the next when it is destroyed.
-  using Pass = std::unique_ptr<Turnstile, void (*)(Turnstile*)>;
-
-  explicit Turnstile(std::int64_t places = 0) : free_(places) {}
-
-  awaitable<Pass> enter() {
-    if (--free_ < 0) {
-      const auto bell = std::make_shared<asio::steady_timer>(co_await asio::this_coro::executor,
-                                                             Clock::time_point::max());
-      waiting_.push_back(bell);
-      co_await bell->async_wait(kNeverThrow);
-    }
-    co_return Pass(this, [](Turnstile* turnstile) { turnstile->leave(); });
-  }
-
- private:
-  void leave() {
-    if (++free_ > 0) return;
-    if (const auto bell = waiting_.front().lock()) bell->cancel();
-    waiting_.pop_front();
-  }
-
-  std::int64_t free_;  // Below 0, minus the number that wait.
-  std::deque<std::weak_ptr<asio::steady_timer>> waiting_;
-};
-
 awaitable<void> pause_for(double seconds) {
   asio::steady_timer timer(co_await asio::this_coro::executor, duration_of(seconds));
   co_await timer.async_wait(kNeverThrow);
+}
+
+/// Each worker takes a descriptor, and the usual soft limit is 1,024.
+void allow_all_descriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 Address address_of(const Tcp::endpoint& endpoint) {
@@ -94,6 +74,7 @@ class Gate::Network {
   }
 
   void open(Hub& hub, Page page) {
+    allow_all_descriptors();
     hub_ = &hub;
     page_ = std::move(page);
     uploads_ = Turnstile(std::clamp<std::int64_t>(
@@ -229,13 +210,16 @@ class Gate::Network {
     const auto [status, path] = examine_request(text, credentials_);
     if (status != 200) {
       co_await respond(channel, status);
-    } else if (path == "/") {
-      co_await respond(channel, status, "text/html; charset=utf-8", std::string(status_html()));
+    } else if (path == "/index.html") {
+      co_await respond(channel, status, content_type_of(path), std::string(status_html()));
     } else if (path == "/status.json") {
-      co_await respond(channel, status, "application/json",
-                       status_json(hub_->status(), page_.curve));
+      Status present = hub_->status();
+      present.has_live_page = !page_.files.empty();
+      co_await respond(channel, status, content_type_of(path), status_json(present, page_.curve));
     } else if (path == "/model.dw") {
       co_await send_model(channel);
+    } else if (page_.files.contains(path)) {
+      co_await respond(channel, status, content_type_of(path), page_.files.at(path));
     } else {
       co_await respond(channel, 404);
     }

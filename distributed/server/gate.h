@@ -26,6 +26,7 @@ class Gate {
     /// Asks for the bytes of the model's file. They may be delivered later, from any thread.
     using Deliver = std::function<void(std::string)>;
     std::function<void(Deliver)> fetch_model;
+    Files files;
   };
   /// Starts to serve. The hub must outlive the gate.
   void open(Hub& hub, Page page);

@@ -49,7 +49,20 @@ Request examine_request(std::string_view text, const Credentials& credentials) {
   if (credentials.token.empty() && !names_loopback(request[http::field::host])) return {403};
   if (request.method() != http::verb::get) return {405};
   const std::string_view target = request.target();
-  return {200, std::string(target.substr(0, target.find('?')))};
+  const std::string path(target.substr(0, target.find('?')));
+  return {200, path.ends_with('/') ? path + "index.html" : path};
+}
+
+std::string_view content_type_of(std::string_view path) {
+  for (const auto& [suffix, type] : {std::pair(".html", "text/html; charset=utf-8"),
+                                     {".css", "text/css"},
+                                     {".js", "text/javascript"},
+                                     {".json", "application/json"},
+                                     {".svg", "image/svg+xml"},
+                                     {".wasm", "application/wasm"}}) {
+    if (path.ends_with(suffix)) return type;
+  }
+  return "application/octet-stream";
 }
 
 std::string response_header(int status, std::string_view content_type, std::size_t length) {
@@ -61,8 +74,11 @@ std::string response_header(int status, std::string_view content_type, std::size
   response.set(http::field::cache_control, "no-store");
   response.set("X-Content-Type-Options", "nosniff");
   response.set("Content-Security-Policy",
-               "default-src 'none'; connect-src 'self'; script-src 'unsafe-inline'; style-src "
-               "'unsafe-inline'");
+               "default-src 'self'; script-src 'self' 'unsafe-inline' 'wasm-unsafe-eval'; "
+               "style-src 'self' 'unsafe-inline'");
+  // Only under these may a page use threads.
+  response.set("Cross-Origin-Opener-Policy", "same-origin");
+  response.set("Cross-Origin-Embedder-Policy", "require-corp");
   if (status == 401) response.set(http::field::www_authenticate, R"(Basic realm="Deepwell")");
   if (status == 405) response.set(http::field::allow, "GET");
   std::ostringstream text;

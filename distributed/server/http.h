@@ -11,6 +11,7 @@ constexpr std::size_t kMaxRequestBytes = 8 << 10;
 struct Request {
   /// 200, or the status of its refusal.
   int status;
+  /// That of a folder ends in index.html.
   std::string path;
 };
 
@@ -18,6 +19,8 @@ struct Request {
 /// any user. A server that has none answers only to the names of loopback, so that no web page can
 /// read it through a name of its own.
 Request examine_request(std::string_view text, const Credentials& credentials);
+
+std::string_view content_type_of(std::string_view path);
 
 std::string response_header(int status, std::string_view content_type, std::size_t length);
 

@@ -74,6 +74,10 @@ void Hub::drop(Peer& peer, std::string_view reason) {
   }
   if (dismissal_) return;
   log_warning("lost worker {}: {}", worker.shown.name, reason);
+  if (worker.shown.is_busy && ledger_.is_wanted(worker.ticket)) {
+    log_warning("it was working on {}",
+                describe_batch(ledger_.steps_of(worker.ticket)[0].batches[worker.ticket.first]));
+  }
   ++status_.workers_lost;
   ledger_.release(worker.id);
   dispatch();
@@ -199,11 +203,11 @@ void Hub::dispatch() {
   // Work that one worker is not given, the next is not either, unless the first has failed at it.
   for (auto next = idle_.begin(); !dismissal_ && next != idle_.end();) {
     const Worker& worker = workers_.at(*next);
-    if (const auto ticket =
-            ledger_.assign(worker.id, worker.shown.ranks, attendance_, Clock::now())) {
+    if (const auto ticket = ledger_.assign(worker.id, worker.shown.ranks, attendance_, Clock::now(),
+                                           worker.shown.seconds_per_push)) {
       assign(**next, *ticket);
       next = idle_.erase(next);
-    } else if (worker.failures_in_a_row > 0) {
+    } else if (ledger_.has_failed(worker.id)) {
       ++next;
     } else {
       break;

@@ -43,7 +43,7 @@ std::optional<Ticket> Ledger::find(std::int64_t ranks,
 }
 
 std::optional<Ticket> Ledger::assign(WorkerId worker, std::int64_t ranks, Attendance attendance,
-                                     Clock::time_point now) {
+                                     Clock::time_point now, double usual_seconds) {
   if (!open_.empty() && open_.front().missing == 0) return std::nullopt;  // Newer weights are near.
   const auto is_free = [&](const Share& share) {
     return share.holder == 0 && (std::ranges::count(share.failed_on, worker) == 0 ||
@@ -52,7 +52,7 @@ std::optional<Ticket> Ledger::assign(WorkerId worker, std::int64_t ranks, Attend
   // Its holder may be slow and not stuck, so that one's ticket stays good. The first to deliver
   // wins.
   const auto is_overdue = [&](const Share& share) {
-    return now - share.since > duration_of(settings_.timeout);
+    return now - share.since > duration_of(std::max(settings_.timeout, 2 * usual_seconds));
   };
 
   std::optional<Ticket> ticket = find(ranks, is_free);
@@ -106,14 +106,23 @@ void Ledger::accept(Push push, Payload payload) {
 }
 
 std::int64_t Ledger::fail(WorkerId worker, const Ticket& ticket, Clock::time_point now) {
-  std::int64_t failures = 0;
+  std::int64_t failures = 1;
   for (Share& share : shares_of(ticket)) {
     share.failed_on.push_back(worker);
     share.since = now;
+    if (std::ranges::count(share.failed_on, worker) == std::ssize(share.failed_on)) continue;
     failures = std::max(failures, std::ssize(share.failed_on));
   }
   release(worker);
   return failures;
+}
+
+bool Ledger::has_failed(WorkerId worker) const {
+  return std::ranges::any_of(open_, [&](const OpenRound& open) {
+    return std::ranges::any_of(open.shares, [&](const Share& share) {
+      return !share.is_done && std::ranges::count(share.failed_on, worker) > 0;
+    });
+  });
 }
 
 std::optional<Round> Ledger::take_complete() {

@@ -33,8 +33,9 @@ class Ledger {
     std::int64_t workers = 0, ranks = 0;
   };
   /// At most `ranks` shares: free ones, else those of a new round, else overdue ones.
+  /// `usual_seconds` is how long this worker took last time: no share is overdue much sooner.
   std::optional<Ticket> assign(WorkerId worker, std::int64_t ranks, Attendance attendance,
-                               Clock::time_point now);
+                               Clock::time_point now, double usual_seconds = 0);
   /// Frees the worker's shares.
   void release(WorkerId worker);
 
@@ -44,8 +45,11 @@ class Ledger {
   /// These take a ticket that is wanted. The steps have the batches of the whole round.
   const std::vector<StepPlan>& steps_of(const Ticket& ticket) const;
   void accept(Push push, Payload payload);
-  /// Its shares go to other workers first. Returns how often one of them has failed by now.
+  /// Its shares go to other workers first. Returns how often one of them has failed by now, or 1
+  /// while only this worker has tried: the fault may be its own.
   std::int64_t fail(WorkerId worker, const Ticket& ticket, Clock::time_point now);
+  /// At a share that is still to be done.
+  bool has_failed(WorkerId worker) const;
 
   /// The oldest round, once, when all of its shares are done. No work is given out until advance().
   std::optional<Round> take_complete();

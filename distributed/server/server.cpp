@@ -54,9 +54,11 @@ Server::Server(std::unique_ptr<Gate> gate, Trainer& trainer, Offer offer)
                Ledger(trainer.course().fork(), trainer.steps_done(), settings,
                       {run.disp_freq, run.save_freq}),
                next_edition(learner));
-  gate_->open(*hub_, {run.disp_training ? run.disp_file : "", [this](Gate::Page::Deliver deliver) {
+  gate_->open(*hub_, {run.disp_training ? run.disp_file : "",
+                      [this](Gate::Page::Deliver deliver) {
                         leave([&] { orders_.push_back(std::move(deliver)); });
-                      }});
+                      },
+                      std::move(offer_.files)});
 }
 
 Server::~Server() { gate_->see_off_workers(); }

@@ -20,6 +20,7 @@ class Server final : public Strategy {
     std::string given_models;
     /// The bytes of a file with the present models. It is called between steps.
     std::function<std::string()> model_file;
+    Files files;
   };
 
   /// Serves at once, from the trainer's present step. The trainer must be that of one process, and

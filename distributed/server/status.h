@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
 namespace deepwell::server {
+
+/// What the server offers as it is: bytes, by the paths of their addresses.
+using Files = std::map<std::string, std::string>;
 
 /// What the status page shows. The counts are since this server started.
 struct Status {
@@ -24,6 +28,7 @@ struct Status {
   /// Of payloads, in assignments and in pushes.
   std::int64_t bytes_sent = 0, bytes_received = 0;
   std::vector<Worker> workers;
+  bool has_live_page = false;
 };
 
 }  // namespace deepwell::server

@@ -56,6 +56,7 @@ std::string status_json(const Status& status, const Path& curve) {
                   {"bytes_sent", status.bytes_sent},
                   {"bytes_received", status.bytes_received},
                   {"workers", workers},
+                  {"has_live_page", status.has_live_page},
                   {"curve", curve_json(curve)}};
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
@@ -76,7 +77,8 @@ std::string_view status_html() {
   svg text { font-size: 12px }
 </style>
 <h1>Deepwell parameter server</h1>
-<p><span id="summary" role="status"></span> <a href="model.dw" download>Download the model</a></p>
+<p><span id="summary" role="status"></span> <a href="model.dw" download>Download the model</a>
+  <a id="live" href="live/" hidden>Watch it run</a></p>
 <progress id="progress" aria-label="Steps"></progress>
 <h2>Learning curve</h2>
 <svg id="curve" viewBox="0 0 880 320" role="img" aria-label="Errors against steps"></svg>
@@ -134,6 +136,7 @@ async function refresh() {
         `${status.steps_per_second.toFixed(2)} steps and ` +
         `${status.frames_per_second.toFixed(1)} frames a second.`;
     byId("progress").value = status.step / Math.max(1, status.total_steps);
+    byId("live").hidden = !status.has_live_page;
     plot(status.curve);
     fill("workers", ["Name", "Address", "Ranks", "State", "Pushes", "Last push, s"],
          status.workers.map(worker => [worker.name, worker.address, worker.ranks,

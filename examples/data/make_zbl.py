@@ -7,8 +7,8 @@ SCREENING = [(0.18175, 3.19980), (0.50986, 0.94229), (0.28022, 0.40290), (0.0281
 TAPER_START, TAPER_END = 0.8, 1.2  # Å
 
 
-def repulsion(first, second, distance):
-    length = 0.46850 / (first**0.23 + second**0.23)
+def repulsion(first: int, second: int, distance: float) -> float:
+    length = 0.46850 / (math.pow(first, 0.23) + math.pow(second, 0.23))
     screening = sum(share * math.exp(-rate * distance / length) for share, rate in SCREENING)
     u = min(max((distance - TAPER_START) / (TAPER_END - TAPER_START), 0), 1)
     return COULOMB * first * second / distance * screening * (1 - u**3 * (10 - 15 * u + 6 * u * u))

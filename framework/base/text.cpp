@@ -1,5 +1,7 @@
 #include "deepwell/base/text.h"
 
+#include <fast_float/fast_float.h>
+
 #include <algorithm>
 #include <cctype>
 #include <numeric>
@@ -43,6 +45,15 @@ std::string lowercase(std::string_view text) {
   for (char& letter : lower)
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return lower;
+}
+
+template <>
+std::optional<double> to_number(std::string_view text) {
+  double number = 0;
+  const char* last = std::to_address(text.end());
+  const auto [end, status] = fast_float::from_chars(std::to_address(text.begin()), last, number);
+  if (status != std::errc() || end != last) return std::nullopt;
+  return number;
 }
 
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates) {

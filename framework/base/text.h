@@ -31,6 +31,10 @@ std::optional<Number> to_number(std::string_view text) {
   return number;
 }
 
+/// Not every standard library reads these.
+template <>
+std::optional<double> to_number(std::string_view text);
+
 /// The candidate that takes the fewest edits to reach from `word`, or nothing if there are none.
 std::string nearest(std::string_view word, const std::vector<std::string>& candidates);
 

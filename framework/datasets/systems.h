@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "deepwell/atoms/frame.h"
+#include "deepwell/datasets/type_maps.h"
 
 namespace deepwell {
 
@@ -13,12 +13,5 @@ namespace deepwell {
 /// `file.hdf5#/group`) or an extended XYZ file. Systems come sorted by path. Of the labels and
 /// extra inputs, only `fields` are read. Throws if there is no system.
 std::vector<System> read_systems(const std::string& location, std::span<const Field> fields);
-
-/// The elements that the systems name, in order of first appearance. Empty if none names any.
-std::vector<std::string> joint_type_map(std::span<const System> systems);
-
-/// Renumbers the system's types to follow `type_map`, by name. A system without names keeps its
-/// numbers, which must fit. Throws if an atom is of an element that `type_map` lacks.
-void apply_type_map(System& system, const std::vector<std::string>& type_map);
 
 }  // namespace deepwell

@@ -14,18 +14,6 @@
 namespace deepwell {
 namespace {
 
-constexpr int kMaxDepth = 64;
-
-void check_depth(int depth) {
-  if (depth > kMaxDepth) throw Error("values nest more than {} deep", kMaxDepth);
-}
-
-/// Of two values for one key, one would be lost in silence.
-void check_new_key(std::set<std::string>& seen, const std::string& key) {
-  if (!seen.insert(key).second && !key.starts_with('_'))
-    throw Error("the key '{}' is given twice", key);
-}
-
 /// By YAML 1.2, so that the elements N, Y and No are not taken for booleans.
 Json plain_scalar(const std::string& text) {
   using Limits = std::numeric_limits<double>;
@@ -61,7 +49,7 @@ class YamlConverter final : public YAML::EventHandler {
 
   void OnAlias(const YAML::Mark& /*mark*/, YAML::anchor_t anchor) override {
     const auto known = anchors_.find(anchor);
-    if (known == anchors_.end()) check_depth(kMaxDepth + 1);  // It is within what it refers to.
+    if (known == anchors_.end()) check_depth(kMaxJsonDepth + 1);  // It is within what it refers to.
     add(counted_copy(known->second), YAML::NullAnchor);
   }
 
@@ -157,23 +145,6 @@ class YamlConverter final : public YAML::EventHandler {
 };
 
 }  // namespace
-
-Json parse_json(std::string_view text) {
-  std::vector<std::set<std::string>> keys;  // Of each object that is open.
-  const auto watch = [&](int depth, Json::parse_event_t event, const Json& value) {
-    check_depth(depth);
-    if (event == Json::parse_event_t::object_start) keys.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys.pop_back();
-    if (event == Json::parse_event_t::key) check_new_key(keys.back(), value.get<std::string>());
-    return true;
-  };
-  try {
-    return Json::parse(text, watch, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    const std::string_view message = error.what();  // "[json.exception.parse_error.101] parse ..."
-    throw Error("{}", message.substr(message.find(' ') + 1));
-  }
-}
 
 Json parse_yaml(const std::string& text, FunctionRef<void(Json&)> on_object) {
   std::istringstream stream(text);

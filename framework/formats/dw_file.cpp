@@ -8,7 +8,7 @@
 #include <bit>
 #include <cstring>
 
-#include "deepwell/formats/config_file.h"
+#include "deepwell/formats/json_text.h"
 
 namespace deepwell {
 namespace {
@@ -43,7 +43,7 @@ Array parse_array(const Json& entry, std::string_view data, std::size_t& unclaim
   Dims dims;
   for (const Json& length : entry.at("shape")) dims.push_back(length.get<std::int64_t>());
 
-  const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::size_t, std::size_t>>();
+  const auto [begin, end] = entry.at("data_offsets").get<std::pair<std::uint64_t, std::uint64_t>>();
   if (begin > end || end > data.size() || end - begin > unclaimed)
     throw Error("the file is cut off or damaged");
   if (std::cmp_not_equal(end - begin, Dims{dims.count(), byte_size(dtype)}.count())) {
@@ -74,7 +74,7 @@ std::string checksum(std::string_view config, const State& state) {
   return fmt::format("xxh3-128:{:016x}{:016x}", digest.high64, digest.low64);
 }
 
-void write_dw(const Path& path, const Record& record) {
+void write_dw(const Record& record, FunctionRef<void(std::string_view)> write) {
   const std::string config = record.config.dump();
   Json header{{"__metadata__",
                {{"format", "deepwell"},
@@ -96,11 +96,15 @@ void write_dw(const Path& path, const Record& record) {
   std::string text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
 
-  AtomicFile file(path);
   const auto length = std::bit_cast<std::array<char, kLengthBytes>>(std::uint64_t{text.size()});
-  file.write({length.data(), length.size()});
-  file.write(text);
-  for (const auto& [name, array] : arrays) file.write(as_text(array));
+  write({length.data(), length.size()});
+  write(text);
+  for (const auto& [name, array] : arrays) write(as_text(array));
+}
+
+void write_dw(const Path& path, const Record& record) {
+  AtomicFile file(path);
+  write_dw(record, [&](std::string_view bytes) { file.write(bytes); });
   file.commit();
 }
 

@@ -11,6 +11,8 @@ namespace deepwell {
 /// Covers the text, and each array's path, type and bytes.
 std::string checksum(std::string_view config, const State& state);
 
+/// Passes on the bytes, part by part.
+void write_dw(const Record& record, FunctionRef<void(std::string_view)> write);
 void write_dw(const Path& path, const Record& record);
 
 /// Throws if the bytes are cut off, damaged, or of a newer format version.

@@ -18,7 +18,9 @@ std::shared_ptr<std::byte> allocate(std::int64_t bytes) {
   constexpr std::int64_t kHugePage = 2 << 20;
   const bool is_large = bytes >= kHugePage;
   const auto alignment = static_cast<std::align_val_t>(is_large ? kHugePage : kCacheLine);
-  auto* memory = static_cast<std::byte*>(::operator new(bytes, alignment, std::nothrow));
+  const bool is_addressable = std::in_range<std::ptrdiff_t>(bytes);  // WebAssembly has 32 bits.
+  auto* memory = static_cast<std::byte*>(
+      is_addressable ? ::operator new(bytes, alignment, std::nothrow) : nullptr);
   if (memory == nullptr) throw Error("out of memory: {} MB more were needed", bytes >> 20);
 #ifdef MADV_HUGEPAGE
   if (is_large) madvise(memory, bytes, MADV_HUGEPAGE);  // Products stride across many small pages.

@@ -118,7 +118,10 @@ Graph Graph::moved(const Tensors& originals, const Tensors& successors) const {
     // Of nodes that have merged, the earliest gives its name. The others' still find it.
     if (!graph.names_.contains(successor.id())) graph.add(successor, name_of(original));
   }
-  for (const Tensor& output : outputs_) graph.outputs_.push_back(successor_of.at(output.id()));
+  for (const Tensor& output : outputs_) {  // But an output keeps its own.
+    const Tensor& successor = graph.outputs_.emplace_back(successor_of.at(output.id()));
+    graph.bind(name_of(output), successor);
+  }
   return graph;
 }
 

@@ -13,7 +13,7 @@ namespace {
 TensorType infer_floating(const Node& node) {
   const TensorType& type = node.operands[0].type();
   if (!is_floating(type.scalar.dtype)) throw Error("{} is not floating-point", type);
-  return type;
+  return {type.scalar, broadcast_shapes(type.shape, node.operands.back().shape())};
 }
 
 /// By repeated squaring.
@@ -43,6 +43,21 @@ constexpr Primitive op::atan{
                    int) { return gradient / (1 + square(y->operands[0])); },
     .reads = broadcast_reads,
     .elementwise = true};
+
+constexpr Primitive op::fmod{
+    .name = "fmod",
+    .infer = infer_floating,
+    .pullback =
+        [](const Tensor& y, const Tensor& gradient, int operand) {
+          return operand == 0 ? gradient : gradient * (y - y->operands[0]) / y->operands[1];
+        },
+    .reads = broadcast_reads,
+    .elementwise = true};
+
+Tensor fmod(const Tensor& a, const Tensor& b) {
+  const Shape shape = broadcast_shapes(a.shape(), b.shape());
+  return apply(op::fmod, {broadcast(a, shape), broadcast(b, shape)});
+}
 
 Tensor erf(const Tensor& x) { return apply(op::erf, {x}); }
 Tensor atan(const Tensor& x) { return apply(op::atan, {x}); }

@@ -7,11 +7,14 @@
 namespace deepwell {
 
 namespace op {
-extern const Primitive erf, atan;
+extern const Primitive erf, atan, fmod;
 }
 
 Tensor erf(const Tensor& x);
 Tensor atan(const Tensor& x);
+
+/// The exact remainder, with the sign of `a`. Both have one dtype.
+Tensor fmod(const Tensor& a, const Tensor& b);
 
 /// log(1 + x) and exp(x) - 1, with all their digits near 0.
 Tensor log1p(const Tensor& x);

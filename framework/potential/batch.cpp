@@ -31,7 +31,7 @@ Batch Batch::with_virtual_atoms(const std::vector<double>& scales) const {
   const Tensor real = is_real(iota(view.atoms));
   const Tensor type = from_real_atoms(atom_type);
   const Tensor source = from_real_atoms(atom_source);
-  view.atom_type = select(real, type, type + std::ssize(scales));
+  view.atom_type = select(real, type, type + std::int64_t{std::ssize(scales)});
   view.atom_source = select(real, source, source + extent_value(atoms));
   view.atom_frame = from_real_atoms(atom_frame);
   const Tensor scale = gather(constant(Array({std::ssize(scales), 1}, scales)), atom_type);

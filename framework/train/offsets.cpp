@@ -23,7 +23,8 @@ void for_each_label(std::span<const System> systems, const Field& label,
         throw Error("{}: {} has {} numbers, not {}", frame.origin, label.name, values->size(),
                     rows * label.width);
       }
-      use(frame, {values->data(), rows, label.width});
+      use(frame, {values->data(), static_cast<Eigen::Index>(rows),
+                  static_cast<Eigen::Index>(label.width)});
     }
   }
 }

@@ -18,8 +18,8 @@ TEST_CASE_METHOD(Workspace, "train, freeze and test make a model that has learne
   CHECK(training.says("batch     600: val: rmse"));
   CHECK_FALSE(training.says("\r"));
   CHECK(succeed("ls").log ==
-        "checkpoint\ninput.json\nlcurve.out\nmodel.ckpt-500.dw\nmodel.ckpt-600.dw\nmodel.ckpt."
-        "dw\nout.json\n");
+        "checkpoint\ninput.json\nlcurve.out\nmodel.ckpt-500.pt\nmodel.ckpt-600.pt\nmodel.ckpt."
+        "pt\nout.json\n");
   CHECK(read_config(*this / "out.json")["model"]["descriptor"]["sel"].is_array());
 
   write_input("untrained.json",

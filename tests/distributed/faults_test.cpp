@@ -1,4 +1,6 @@
+#include <algorithm>
 #include <catch2/catch_test_macros.hpp>
+#include <catch2/generators/catch_generators.hpp>
 #include <cmath>
 #include <csignal>
 
@@ -68,6 +70,45 @@ TEST_CASE_METHOD(
     CHECK((read(name) == read("calm/" + name)));
   }
   CHECK(read("lcurve.out") == read("calm/lcurve.out"));
+}
+
+TEST_CASE_METHOD(ServerWorkspace, "the inexact modes outlast a cut link and a killed group") {
+  const std::string mode =
+      GENERATE(R"("staleness": 1, "transfer": "bfloat16")", R"("local_steps": 2)");
+  write_served("input.json", fmt::format(R"({{"batches_per_step": 2, "timeout": 2, {}}})", mode),
+               R"({"training": {"numb_steps": 24}})");
+  Process server = serve();
+  Relay relay(server.port());
+  Puppet meter(server.port());
+  meter.greet(1);
+  Process group = join(relay.port(), "", "mpirun -n 2");
+  group.await("working for");
+  for (int stretch = 0; stretch < 2; ++stretch) {
+    relay.cut();
+    relay.allow(meter.welcome.push_bytes[0] * 7 / 2);
+    REQUIRE(eventually([&] { return relay.is_stalled(); }));
+  }
+  CHECK(status(server.port()).at("step") > 0);
+  group.signal(SIGTERM);  // mpirun then kills its ranks.
+  group.finish();
+  join(server.port()).succeed();
+  server.succeed();
+
+  write_input("longer.json", R"({"training": {"numb_steps": 26}})");
+  CHECK(succeed("deepwell train longer.json --restart model.ckpt.dw").says("from step 24"));
+}
+
+TEST_CASE_METHOD(ServerWorkspace, "a worker from outside takes part in an MPI job that listens") {
+  write_served("input.json", "{}", R"({"training": {"numb_steps": 1000000}})");
+  Process job(*this, "mpirun -n 2 deepwell train input.json --listen 127.0.0.1:0");
+  Process guest = join(job.port(), "--patience 0");
+  CHECK(eventually([&] {
+    const Json workers = status(job.port()).at("workers");
+    return std::ranges::count_if(workers, [](const Json& one) { return one.at("pushes") > 0; }) ==
+           3;
+  }));
+  job.signal(SIGUSR1);
+  CHECK(job.succeed().says("stopped, as asked"));
 }
 
 TEST_CASE_METHOD(ServerWorkspace, "a push that is sent again counts once") {

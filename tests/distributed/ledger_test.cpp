@@ -64,9 +64,22 @@ TEST_CASE("an overdue share is offered again, and the first to deliver it counts
 TEST_CASE("a failed share goes to another worker, and back only when all have failed") {
   Books books({.batches_per_step = 1});
   CHECK(books.ledger.fail(1, books.assign(1).value(), books.now) == 1);
+  CHECK(books.ledger.has_failed(1));
+  CHECK_FALSE(books.ledger.has_failed(2));
   CHECK_FALSE(books.assign(1));
   CHECK(books.ledger.fail(2, books.assign(2).value(), books.now) == 2);
   CHECK(books.assign(1));
+}
+
+TEST_CASE("one worker's failures never condemn a share, and slow work is not overdue") {
+  Books books({.batches_per_step = 1, .timeout = 10});
+  for (int tries = 0; tries < 4; ++tries)
+    CHECK(books.ledger.fail(1, books.ledger.assign(1, 1, {1, 1}, books.now).value(), books.now) == 1);
+
+  CHECK(books.assign(2));
+  books.now += std::chrono::seconds(50);
+  CHECK_FALSE(books.ledger.assign(3, 1, {3, 3}, books.now, 30));
+  CHECK(books.ledger.assign(3, 1, {3, 3}, books.now, 20));
 }
 
 TEST_CASE("no work is given out, or taken back, that is staler than the bound") {

@@ -99,7 +99,7 @@ TEST_CASE("a frozen graph with anything that its model would not reproduce is re
   Edited graph("deeppot");
   SECTION("a foreign operation") {
     graph["layer_1_type_0/Tanh"].op = "Elu";
-    CHECK_FAILS(graph.rebuilt(), "Elu: layer_1_type_0/Tanh");
+    CHECK_FAILS(graph.rebuilt(), "Elu at layer_1_type_0/Tanh");
   }
   SECTION("one layer with another activation") {
     graph["layer_1_type_0/Tanh"].op = "Relu";

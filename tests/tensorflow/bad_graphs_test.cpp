@@ -86,8 +86,7 @@ TEST_CASE_METHOD(BadGraph, "deep nesting is refused, and a long chain is no trou
   CHECK_FAILS(parse_graph_def(nested), "too deep");
 
   std::string last = "x";
-  for (int link = 0; link < 3000; ++link)
-    last = node(fmt::format("link{}", link), "Identity", {last});
+  for (int link = 0; link < 3000; ++link) last = node(fmt::format("link{}", link), "Neg", {last});
   CHECK(imported().outputs == std::vector{last});
 }
 

@@ -77,6 +77,18 @@ TEST_CASE("a variable keeps its initial value, and only the initializer may assi
   CHECK_FAILS(graph.imported(), "node 'step' (Assign): changing a variable is not implemented");
 }
 
+TEST_CASE("replacing an Identity leaves the other users of its source alone") {
+  TextGraph graph;
+  const std::string source = graph.node("source", "Relu", {graph.placeholder("x", "1")});
+  graph.node("named", "Identity", {source});
+  graph.node("other", "Neg", {source});
+  ImportedGraph imported = graph.imported({{"named", "other"}});
+  imported.graph.replace("named", constant(Array({1}, List{7})));
+  const std::vector<Array> results = imported.run(fed({1}, {2}));
+  CHECK(results[0].item() == 7);
+  CHECK(results[1].item() == -2);
+}
+
 TEST_CASE("a node can be replaced by a new constant, and the graph rewritten and differentiated") {
   ImportedGraph imported = one_layer().imported();
   imported.graph.replace("layer/b", constant(Array({2}, List{-1, -2})));
@@ -110,7 +122,7 @@ TEST_CASE("all that is not implemented is listed at once, and a mapping can be a
   graph.node("second", "Cube", {"first"});
   graph.node("other", "Conv2D", {graph.placeholder("image", "1", "DT_UINT8")});
   CHECK_FAILS(graph.imported(),
-              "\n  Conv2D: other\n  Cube: first, second\n  Placeholder of DT_UINT8: image");
+              ": Conv2D at other; Cube at first, second; Placeholder of DT_UINT8 at image");
 
   tensorflow::Operations operations = tensorflow::Operations::standard();
   operations.add("Cube", [](tensorflow::Operation& op) { return op[0] * square(op[0]); });

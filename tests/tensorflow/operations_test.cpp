@@ -40,6 +40,25 @@ void check_case(const Case& given) {
   }
 }
 
+TEST_CASE("products, norms and remainders follow TensorFlow") {
+  check_case(GENERATE(values<Case>({
+      {"Cumprod", {"x", ": 1"}, {}, {2, 3}, {1, -2, -6, 4, 20, -120}},
+      {"Cumprod", {"x", ": 1"}, {{"exclusive", "b: true"}, {"reverse", "b: true"}}, {2, 3}, {-6, 3, 1, -30, -6, 1}},
+      {"EuclideanNorm", {"x", ": 1"}, {}, {2}, {std::sqrt(14.0), std::sqrt(77.0)}},
+      {"Cross", {"3: 1, 2, 3", "3: -4, 5, 7"}, {}, {3}, {-1, -19, 13}},
+      {"SegmentMaxV2", {"x", "2: 0, 0", ": 1"}, {}, {1, 3}, {4, 5, 3}},
+      {"ApproximateEqual", {"x", "x"}, {}, {2, 3}, {1, 1, 1, 1, 1, 1}},
+  })));
+}
+
+TEST_CASE("the remainder of real numbers is exact") {
+  TextGraph graph;
+  graph.node("y", "FloorMod", {graph.placeholder("a", "-1"), graph.placeholder("b", "-1")});
+  const Feeds feeds{.inputs = {{"a", Array({3}, Numbers{1, -1, 5})},
+                               {"b", Array({3}, Numbers{0.1, 0.75, HUGE_VAL})}}};
+  CHECK(graph.imported().run(feeds)[0].to_vector() == Numbers{std::fmod(1, 0.1), 0.5, 5});
+}
+
 TEST_CASE("slices and layouts follow TensorFlow, whether or not the shape is known") {
   check_case(GENERATE(values<Case>({
       {"StridedSlice",
@@ -53,6 +72,8 @@ TEST_CASE("slices and layouts follow TensorFlow, whether or not the shape is kno
        {1, 2},
        {3, -6}},
       {"StridedSlice", {"x", "1: 5", "1: 9", "1: 1"}, {}, {0, 3}, {}},
+      {"Roll", {"x", "2: 1, -4", "2: 0, 1"}, {}, {2, 3}, {5, -6, 4, -2, 3, 1}},
+      {"InvertPermutation", {"3: 2, 0, 1"}, {}, {3}, {1, 2, 0}},
       {"Slice", {"x", "2: 1, 1", "2: -1, 2"}, {}, {1, 2}, {5, -6}},
       {"Split", {": 0", "x"}, {{"num_split", "i: 2"}}, {1, 3}, {1, -2, 3}},
       {"SplitV", {"x", "2: -1, 1", ": 1"}, {}, {2, 2}, {1, -2, 4, 5}},

@@ -8,6 +8,8 @@
 #include "deepwell/formats/deepmd/kinds.h"
 #include "deepwell/formats/deepmd/spin.h"
 #include "deepwell/formats/deepmd/torch_settings.h"
+#include "deepwell/formats/dw_model.h"
+#include "deepwell/potential/descriptor/tensorflow_switch.h"
 
 namespace deepwell::deepmd {
 namespace {
@@ -121,7 +123,8 @@ void leave_tensorflow(Json& section, const State& state, const std::string& path
   } else if (has_mean && !section["exclude_types"].empty()) {
     refuse("exclude_types");
   }
-  for (const char* key : {"rcut", "rcut_smth"}) section[key] = double{section[key].get<float>()};
+  section["rcut"] = tensorflow_switch_end(section["rcut_smth"], section["rcut"]);
+  section["rcut_smth"] = double{section["rcut_smth"].get<float>()};
 }
 
 Json tree_settings(const Json& tree) {
@@ -154,30 +157,6 @@ std::unique_ptr<Model> import_model(const Tree& tree) {
                    Part::read_tree(tree, types, own, describe);
                  });
   return without_idle_convention(std::move(model));
-}
-
-std::string find_head(const Json& section, const std::string& head) {
-  const std::vector<std::string> names = head_names(section);
-  if (std::ranges::count(names, head) > 0) return head;
-  const std::string wanted = lowercase(head.empty() ? "Default" : head);
-  for (const std::string& name : names) {
-    Json spellings = section.at("model_dict").at(name).value("model_branch_alias", Json());
-    spellings.push_back(name);
-    for (const Json& spelling : spellings) {
-      if (lowercase(spelling.get<std::string>()) == wanted) return name;
-    }
-  }
-  if (head.empty()) {
-    throw Error("it has several heads; choose one with --head: {}", fmt::join(names, ", "));
-  }
-  throw Error("it has no head '{}', but {}", head, fmt::join(names, ", "));
-}
-
-std::vector<std::string> head_names(const Json& section) {
-  std::vector<std::string> names;
-  if (!section.contains("model_dict")) return names;
-  for (const auto& [name, head] : section.at("model_dict").items()) names.push_back(name);
-  return names;
 }
 
 std::unique_ptr<Model> import_model(const TorchModel& file, const std::string& head) {

@@ -30,9 +30,11 @@ constexpr auto kAttributeOfOption = std::to_array<Renaming>({{"attn", "attn_dim"
                                                              {"repformer", "repformers"},
                                                              {"repflow", "repflows"}});
 
-/// Options that are not attributes when they are empty, or whose effect others tell.
+/// Options that are not attributes when they are empty, or whose effect others tell, or that
+/// only a TensorFlow model has.
 constexpr auto kMayBeAbsent = std::to_array<std::string_view>(
-    {"exclude_types", "atom_ener", "trainable", "skip_stat", "stripped_type_embedding"});
+    {"exclude_types", "atom_ener", "trainable", "skip_stat", "stripped_type_embedding",
+     "as_tensorflow", "compressed_pieces", "networks_by_pair", "tensorflow_residuals"});
 
 std::string class_of(const Json& module) {
   const auto path = module.at("@class").get<std::string>();

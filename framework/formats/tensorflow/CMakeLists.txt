@@ -5,8 +5,12 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${schema})
 get_target_property(protoc protobuf::protoc LOCATION)
 file(MAKE_DIRECTORY ${generated}/new)
 execute_process(COMMAND ${protoc} --cpp_out=${generated}/new -I${CMAKE_CURRENT_SOURCE_DIR} ${schema}
+                        --descriptor_set_out=${generated}/new/descriptors
                 COMMAND_ERROR_IS_FATAL ANY)
-foreach(file graph_def.pb.h graph_def.pb.cc)
+file(READ ${generated}/new/descriptors bytes HEX)
+string(REGEX REPLACE "(..)" "0x\\1," bytes ${bytes})
+file(WRITE ${generated}/new/descriptors.inc "${bytes}\n")
+foreach(file descriptors.inc graph_def.pb.h graph_def.pb.cc)
   file(COPY_FILE ${generated}/new/${file} ${generated}/${file} ONLY_IF_DIFFERENT)
 endforeach()
 set_source_files_properties(${generated}/graph_def.pb.cc PROPERTIES

@@ -70,6 +70,18 @@ void Extents::equate(const Extent& a, const Extent& b) {
       if (value && std::ranges::count(value->symbols(), name) == 0) throw Equality{name, *value};
     }
   }
+  // 3 n = 2 m: then n is twice some other length.
+  const auto factor_of = [](const Extent& extent) {
+    Bindings ones;
+    for (const std::string& name : extent.symbols()) ones[name] = 1;
+    return extent.value(ones);
+  };
+  const std::int64_t lacking =
+      factor_of(b) / std::max<std::int64_t>(1, std::gcd(factor_of(a), factor_of(b)));
+  if (a.symbols().size() == 1 && !b.is_static() && lacking > 1) {
+    const std::string name = a.symbols()[0];
+    throw Equality{name, Extent::symbol(fmt::format("{}/{}", name, lacking)) * lacking};
+  }
   throw Error("the lengths {} and {} must be equal, which only values for the inputs can show", a,
               b);
 }

@@ -214,7 +214,7 @@ std::vector<Array> ImportedGraph::run(const Feeds& feeds) const {
 }
 
 void check_supported(const NodeList& nodes, const Operations& operations) {
-  constexpr std::size_t kMostListed = 20;
+  constexpr std::size_t kMostListed = 100;
   std::map<std::string, std::vector<std::string_view>> nodes_by_need;
   for (const NodeDef* node : nodes) {
     const std::string need = lacking(*node, operations);
@@ -223,10 +223,11 @@ void check_supported(const NodeList& nodes, const Operations& operations) {
   std::string list;
   for (const auto& [need, names] : nodes_by_need) {
     const std::size_t listed = std::min(names.size(), kMostListed);
-    list += fmt::format("\n  {}: {}", need, fmt::join(std::span(names).first(listed), ", "));
+    list += fmt::format("{} {} at {}", list.empty() ? "" : ";", need,
+                        fmt::join(std::span(names).first(listed), ", "));
     if (listed < names.size()) list += fmt::format(" and {} more", names.size() - listed);
   }
-  if (!list.empty()) throw Error("these operations are not implemented, at these nodes:{}", list);
+  if (!list.empty()) throw Error("these operations are not implemented:{}", list);
 }
 
 ImportedGraph import_graph(const GraphDef& definition, const ImportSettings& settings) {

@@ -1,3 +1,5 @@
+#include <google/protobuf/descriptor.pb.h>
+#include <google/protobuf/dynamic_message.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/text_format.h>
 #include <graph_def.pb.h>
@@ -130,17 +132,29 @@ class TextProblems final : public protobuf::io::ErrorCollector {
   std::string first;
 };
 
-void parse_text(std::string_view text, schema::Graph& graph) {
+/// Text takes reflection, which comes from a pool of our own.
+std::string text_to_binary(std::string_view text) {
   constexpr int kMaxNesting = 100;
+  static constexpr unsigned char kSchema[] = {
+#include <descriptors.inc>
+  };
+  protobuf::FileDescriptorSet files;
+  if (!files.ParseFromArray(kSchema, sizeof kSchema)) throw Error("the built-in schema is damaged");
+  protobuf::DescriptorPool pool;
+  const auto* type = pool.BuildFile(files.file(0))->FindMessageTypeByName("Graph");
+  protobuf::DynamicMessageFactory factory;
+  const std::unique_ptr<protobuf::Message> graph(factory.GetPrototype(type)->New());
+
   TextProblems problems;
   protobuf::TextFormat::Parser parser;
   parser.AllowUnknownField(true);
   parser.SetRecursionLimit(kMaxNesting);
   parser.RecordErrorsTo(&problems);
   if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  if (!parser.ParseFromString({text.data(), text.size()}, &graph) || !problems.first.empty()) {
+  if (!parser.ParseFromString({text.data(), text.size()}, graph.get()) || !problems.first.empty()) {
     throw Error("the text graph is cut off or damaged: {:.300}", problems.first);
   }
+  return graph->SerializeAsString();
 }
 
 /// Removes white space and comments from the front.
@@ -179,16 +193,14 @@ bool looks_like_graph_def(std::string_view start) {
 
 GraphDef parse_graph_def(std::string_view bytes) {
   if (bytes.size() > std::numeric_limits<int>::max()) throw Error("a GraphDef has at most 2 GB");
-  schema::Graph graph;
   // A binary one may begin with the bytes of a line break and a comment.
-  if (looks_like_binary(bytes)) {
-    if (!graph.ParseFromString({bytes.data(), bytes.size()})) {
-      throw Error("the graph is cut off or damaged");
-    }
-  } else if (looks_like_text(bytes)) {
-    parse_text(bytes, graph);
-  } else {
+  const bool is_binary = looks_like_binary(bytes);
+  if (!is_binary && !looks_like_text(bytes))
     throw Error("it is not a TensorFlow GraphDef. A SavedModel or checkpoint must be frozen first");
+  schema::Graph graph;
+  if (!(is_binary ? graph.ParseFromString({bytes.data(), bytes.size()})
+                  : graph.ParseFromString(text_to_binary(bytes)))) {
+    throw Error("the graph is cut off or damaged");
   }
   std::vector<NodeDef> nodes;
   nodes.reserve(graph.node_size());

@@ -4,6 +4,7 @@
 
 #include "deepwell/potential/atomic/combination.h"
 #include "deepwell/potential/atomic/standard.h"
+#include "deepwell/potential/descriptor/tensorflow_switch.h"
 
 namespace deepwell {
 namespace {
@@ -30,7 +31,9 @@ class ShortRangeBlend final : public Combination {
         least_total_(settings.short_range.as_tensorflow ? 1e-150 : 1e-20),
         softness_(settings.short_range.smin_alpha),
         start_(settings.short_range.sw_rmin.value_or(0)),
-        end_(settings.short_range.sw_rmax.value_or(0)) {}
+        end_(settings.short_range.sw_rmax.value_or(0)) {
+    if (settings.short_range.as_tensorflow) end_ = tensorflow_switch_end(start_, end_);
+  }
 
  private:
   Tensors weights(const Neighborhood& neighbors) const override {

@@ -82,7 +82,7 @@ void StandardSettings::settle(ModelSettings& model, Options& options) {
     for (const char* key : {"spin", "use_srtab"})
       options.check(!options.has(key), key, "needs an energy head");
   }
-  if (!type_embedding && descriptor->needs_type_embedding()) {
+  if (!type_embedding && !descriptor.type().empty() && descriptor->needs_type_embedding()) {
     type_embedding.emplace().network.activation_function = "none";
   }
   const auto is_given = [](const std::optional<double>& offset) { return offset.has_value(); };

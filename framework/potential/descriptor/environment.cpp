@@ -5,6 +5,7 @@
 #include "deepwell/graph/scalar_function.h"
 #include "deepwell/graph/scope.h"
 #include "deepwell/nn/activation.h"
+#include "deepwell/potential/descriptor/tensorflow_switch.h"
 #include "deepwell/potential/type_masks.h"
 
 namespace deepwell {
@@ -59,7 +60,8 @@ void declare_tensorflow(Options& options, EnvironmentSettings& environment,
 
 Tensor cutoff_switch(const Tensor& length, const EnvironmentSettings& settings) {
   const double start = settings.reach.rcut_smth.value_or(0);
-  const double end = settings.reach.rcut;
+  const double end = settings.as_tensorflow ? tensorflow_switch_end(start, settings.reach.rcut)
+                                            : settings.reach.rcut;
   if (!settings.exponential_switch) return smooth_step_down(length, start, end);
   return map_elements(length, [&](const Tensor& r) {
     // Past the bound, the result is 0 in any precision, and the inner exponential could overflow.

@@ -3,11 +3,11 @@
 #define HWY_TARGET_INCLUDE "deepwell/runtime/cpu/gemm.cpp"
 #include <hwy/foreach_target.h>  // IWYU pragma: keep
 
-#include <hwy/aligned_allocator.h>
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "deepwell/runtime/cpu/gemm.h"
 
@@ -202,7 +202,10 @@ void multiply_block(const Gemm<T>& block, T* workspace) {
 
 template <class T>
 void multiply(const Gemm<T>& product) {
-  thread_local const auto workspace = hwy::AllocateAligned<T>(padded(kDepth) * (kColumns + kRows));
+  struct alignas(64) Workspace {
+    T numbers[padded(kDepth) * (kColumns + kRows)];
+  };
+  thread_local const auto workspace = std::make_unique<Workspace>();
   for (Index column = 0; column < product.columns; column += kColumns) {
     // A product of no depth still has to write its zeros.
     for (Index done = 0; done < product.depth || done == 0; done += kDepth) {
@@ -214,7 +217,7 @@ void multiply(const Gemm<T>& product) {
                          .c = product.c + column,
                          .c_stride = product.c_stride,
                          .accumulate = product.accumulate || done > 0},
-                        workspace.get());
+                        workspace->numbers);
     }
   }
 }

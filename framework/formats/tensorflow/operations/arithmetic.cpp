@@ -49,6 +49,40 @@ Tensor truncate_divide(X a, X b) {
   return is_floating(a.dtype()) ? sign_of(a / b) * floor(abs(a / b)) : truncated_quotient(a, b);
 }
 
+Tensor truncated_remainder(X a, X b) {
+  if (!is_floating(a.dtype())) return a - truncated_quotient(a, b) * b;
+  return cast(fmod(cast(a, DType::float64), cast(b, DType::float64)), a.dtype());
+}
+
+Tensor floor_remainder(X a, X b) {
+  const Tensor rest = truncated_remainder(a, b);
+  return select(either(both(rest < 0, b > 0), both(rest > 0, b < 0)), rest + b, rest);
+}
+
+Tensor cross_product(X a, X b) {
+  Operation::equate(a.shape(), b.shape());
+  const int axis = axis_among(-1, a.rank());
+  Operation::equate(Shape{a.extent(axis)}, Shape{3});
+  const auto turned = [&](X x) {
+    return take(x, axis, floor_remainder(iota(3) + 1, full({DType::int32, {}}, 3)));
+  };
+  return turned(a * turned(b) - turned(a) * b);
+}
+
+Tensor map_roll(Operation& op) {
+  const Integers shifts = op.integers(1);
+  const Integers axes = op.integers(2);
+  if (shifts.size() != axes.size())
+    throw Error("{} shifts for {} axes", shifts.size(), axes.size());
+  Tensor x = op[0];
+  for (std::size_t at = 0; at < axes.size(); ++at) {
+    const int axis = axis_among(axes[at], x.rank());
+    const Tensor length = maximum(cast(extent_value(x.extent(axis)), DType::int32), 1);
+    x = take(x, axis, floor_remainder(iota(x.extent(axis)) - shifts[at], length));
+  }
+  return x;
+}
+
 /// x times `factor`, but zero where x is, whatever that would be.
 Tensor unless_zero(X x, X factor) { return select(equal(x, 0), 0, x * factor); }
 
@@ -163,8 +197,9 @@ void add_binary(Operations& operations) {
   add("Xlog1py", [](X a, X b) { return unless_zero(a, log1p(b)); });
   add("FloorDiv", floor_divide);
   add("TruncateDiv", truncate_divide);
-  add("FloorMod", [](X a, X b) { return a - floor_divide(a, b) * b; });
-  add("Mod|TruncateMod", [](X a, X b) { return a - truncate_divide(a, b) * b; });
+  add("FloorMod", floor_remainder);
+  add("Mod|TruncateMod", truncated_remainder);
+  add("Cross", cross_product);
   add("Pow", pow);
   add("Atan2", angle_of);
   add("Maximum", maximum);
@@ -189,6 +224,13 @@ void add_arithmetic(Operations& operations) {
   operations.add("BiasAdd|BiasAddV1", map_bias)
       .add("Select|SelectV2", map_select)
       .add("AddN|AccumulateNV2", map_sum)
+      .add("Roll", map_roll)
+      .add("ApproximateEqual",
+           [](Operation& op) {
+             check_one_dtype(op.inputs(2));
+             Operation::equate(op[0].shape(), op[1].shape());
+             return abs(op[0] - op[1]) < op.node.get("tolerance", double{1e-5F});
+           })
       .add("LeakyRelu",
            [](Operation& op) {
              return select(op[0] > 0, op[0], op[0] * op.node.get("alpha", double{0.2F}));

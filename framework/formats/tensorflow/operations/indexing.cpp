@@ -209,6 +209,15 @@ void add_indexing(Operations& operations) {
       .add(
           "UnsortedSegmentMin",
           [](Operation& op) { return unsorted(op).extremes(false, largest_finite(op[0].dtype())); })
+      .add("SegmentMaxV2",
+           [](Operation& op) { return sorted(op).extremes(true, -largest_finite(op[0].dtype())); })
+      .add("SegmentMinV2",
+           [](Operation& op) { return sorted(op).extremes(false, largest_finite(op[0].dtype())); })
+      .add("InvertPermutation",
+           [](Operation& op) {
+             const Extent count = op[0].shape().count();
+             return cast(Segments(iota(count), op[0], count).sums(), op[0].dtype());
+           })
       .add("OneHot", map_one_hot)
       .add("Where", map_where);
 }

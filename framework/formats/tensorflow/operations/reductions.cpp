@@ -48,7 +48,10 @@ Tensor reduced(Operation& op, Reduction reduction) {
   std::set<int, std::greater<>> axes;
   for (const std::int64_t axis : op.integers(1)) axes.insert(axis_among(axis, op[0].rank()));
   Tensor x = in_full_precision(op[0]);
+  const bool is_norm = op.node.op == "EuclideanNorm";
+  if (is_norm) x = square(x);
   for (const int axis : axes) x = reduction(x, axis);
+  if (is_norm) x = sqrt(is_floating(x.dtype()) ? x : cast(x, DType::float64));
   if (op.node.op == "Mean") x = averaged(x, op[0].shape());
   if (!op.node.get("keep_dims", false)) {
     for (const int axis : axes) x = without_axis(x, axis);
@@ -88,14 +91,26 @@ Tensors map_top(Operation& op) {
           cast(sum(select(is_chosen, position, 0), -1), op.dtype("index_type", DType::int32))};
 }
 
-Tensor map_running_sums(Operation& op) {
+/// x moved up a static axis, behind that many copies of `fill`.
+Tensor delayed(const Tensor& x, int axis, std::int64_t count, int fill) {
+  const Tensor moved = slice(pad(x, axis, count, 0), axis, 0, x.extent(axis).value());
+  return select(positions_along(x.shape(), axis) < count, fill, moved);
+}
+
+Tensor running_products(Tensor x, int axis) {
+  for (std::int64_t reach = 1; reach < x.extent(axis).value(); reach *= 2)
+    x = x * delayed(x, axis, reach, 1);
+  return x;
+}
+
+Tensor map_running(Operation& op) {
   const int axis = axis_among(op.integer(1), op[0].rank());
   const bool backwards = op.node.get("reverse", false);
-  Tensor sums = running_sums(backwards ? reversed(op[0], axis) : op[0], axis);
-  if (op.node.get("exclusive", false)) {
-    sums = slice(pad(sums, axis, 1, 0), axis, 0, sums.extent(axis).value());
-  }
-  return backwards ? reversed(sums, axis) : sums;
+  const bool adds = op.node.op == "Cumsum";
+  const Tensor x = backwards ? reversed(op[0], axis) : op[0];
+  Tensor totals = adds ? running_sums(x, axis) : running_products(x, axis);
+  if (op.node.get("exclusive", false)) totals = delayed(totals, axis, 1, adds ? 0 : 1);
+  return backwards ? reversed(totals, axis) : totals;
 }
 
 Tensor map_softmax(Operation& op) {
@@ -131,7 +146,7 @@ Tensor map_batch_norm(Operation& op) {
 
 void add_reductions(Operations& operations) {
   for (const auto& [names, reduction] :
-       std::map<std::string_view, Reduction>{{"Sum|Mean", sum_along},
+       std::map<std::string_view, Reduction>{{"Sum|Mean|EuclideanNorm", sum_along},
                                              {"Prod", product_along},
                                              {"Max", max_along},
                                              {"Min", min_along},
@@ -141,7 +156,7 @@ void add_reductions(Operations& operations) {
   }
   operations.add("ArgMax|ArgMin", map_position)
       .add("TopKV2", map_top)
-      .add("Cumsum", map_running_sums)
+      .add("Cumsum|Cumprod", map_running)
       .add("Softmax|LogSoftmax", map_softmax)
       .add("L2Loss", [](Operation& op) { return 0.5 * sum(square(op[0])); })
       .add("FusedBatchNorm|FusedBatchNormV2|FusedBatchNormV3", map_batch_norm);

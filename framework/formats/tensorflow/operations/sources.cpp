@@ -104,8 +104,14 @@ void add_sources(Operations& operations) {
              op.ignore_inputs();
              return Tensors();
            })
-      .add("Identity|Snapshot|ReadVariableOp|PlaceholderWithDefault|CheckNumerics|EnsureShape",
-           [](Operation& op) { return op[0]; })
+      .add("ReadVariableOp", [](Operation& op) { return op[0]; })
+      .add("Identity|Snapshot|PlaceholderWithDefault|CheckNumerics|EnsureShape",
+           [](Operation& op) {
+             // A node of its own, so that replacing it leaves its source's other users alone.
+             const Tensor& x = op[0];
+             if (x.is(op::constant) || x.is(op::variable)) return x;
+             return apply(op::reshape, {x}, {{"shape", x.shape()}});
+           })
       .add("IdentityN", [](Operation& op) { return op.inputs(); })
       .add("StopGradient|PreventGradient", [](Operation& op) { return stop_gradient(op[0]); })
       .add("Cast", [](Operation& op) { return cast(op[0], op.dtype("DstT")); })

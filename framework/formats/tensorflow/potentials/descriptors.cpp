@@ -241,6 +241,11 @@ class DescriptorReader {
       const NodeDef& slice = graph_.source(*product, 1);
       if (slice.op != "Slice" || &graph_.source(slice, 0) != &graph_.source(*product, 0)) continue;
       if (std::ranges::count(graph_.definition.ancestors({&slice}), &node_) == 0) continue;
+      const NodeDef& mean = graph_.source(*product, 0);
+      if (mean.op == "RealDiv" && graph_.source(mean, 1).op == "Cast" &&
+          std::llround(graph_.array(mean, 1).item()) != environment_.slots) {
+        throw Error("original_sel, a sel that was changed after training, is not implemented");
+      }
       settings_["axis_neuron"] = graph_.integers(graph_.source(slice, 2).name).at(2);
       return;
     }

@@ -67,8 +67,11 @@ NodeList FrozenGraph::users(const NodeDef& node) const {
 const NodeDef& FrozenGraph::source(const NodeDef& node, std::size_t input) const {
   if (input >= node.inputs.size()) throw Error("node '{}' ({}) lacks an input", node.name, node.op);
   const NodeDef* found = &definition.at(node.inputs[input].node);
-  while (found->op == "Identity" && !found->inputs.empty())
+  for (std::size_t steps = 0; found->op == "Identity" && !found->inputs.empty(); ++steps) {
+    if (steps > definition.nodes().size())
+      throw Error("the graph has a cycle through node '{}'", found->name);
     found = &definition.at(found->inputs[0].node);
+  }
   return *found;
 }
 

@@ -96,8 +96,10 @@ void read_head(const FrozenGraph& graph, Blueprint& blueprint) {
                                (is_full_matrix ? 2 : 1));
     network.place(blueprint, "fitting", type);
     // With atom_ener, the network also runs on a descriptor of zeros.
-    if (!shared && graph.users(*network.layers[0].matrix).size() > 1)
-      pinned[type] = offsets.as<double>()[type];
+    if (graph.users(*network.layers[0].matrix).size() == 1) continue;
+    if (!shared) pinned[type] = offsets.as<double>()[type];
+    if (shared && (settings.contains("numb_fparam") || settings.contains("numb_aparam")))
+      throw Error("atom_ener, with a type embedding and fparam or aparam, is not implemented");
   }
   if (graph.kind() == "ener" && pinned != Json(types, Json())) settings["atom_ener"] = pinned;
   blueprint.settings["fitting_net"] = settings;

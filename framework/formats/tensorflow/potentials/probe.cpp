@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "deepwell/nn/activation.h"
+#include "deepwell/potential/descriptor/tensorflow_switch.h"
 #include "deepwell/tensorflow/import.h"
 #include "deepwell/tensorflow/potentials/environment.h"
 #include "deepwell/tensorflow/potentials/tables.h"
@@ -88,8 +89,12 @@ Tensors map_environment(Operation& op, const Frame& frame) {
   const Tensor vectors =
       select(is_taken, gather(positions, neighbor) - gather(positions, centre), 0);
   const Tensor length = select(is_taken, sqrt(sum(square(vectors), 1, Axis::keep)), 1);
-  const Tensor radial = select(
-      is_taken, smooth_step_down(length, environment.rcut_smth, environment.rcut) / length, 0);
+  const Tensor radial =
+      select(is_taken,
+             smooth_step_down(length, environment.rcut_smth,
+                              tensorflow_switch_end(environment.rcut_smth, environment.rcut)) /
+                 length,
+             0);
   const Tensor rows =
       environment.columns == 1 ? radial : concatenate({radial, radial / length * vectors}, 1);
   const Tensor matrix = reshape(rows, {frame.size(), environment.slots * environment.columns});
@@ -173,7 +178,15 @@ Probe::Probe(const FrozenGraph& graph, const Model& model)
   if (used != std::ssize(values)) {
     throw Error("'{}' does not give {} number(s) for each atom", graph.output().name, width);
   }
-  tolerance_ = tolerance_for(graph, values);
+  // Offsets can be 10^5 times what the networks add, so only their rounding is allowed for.
+  std::vector<double> learned = expected_;
+  const auto offsets = model.offsets().as<double>();
+  for (std::int64_t at = 0; at < std::ssize(learned); ++at) {
+    if (learned[at] != 0) learned[at] -= offsets[frame_.types[at / width] * width + at % width];
+  }
+  const bool adds_in_single = graph.output().get<DataType>("T").ours == DType::float32;
+  tolerance_ = tolerance_for(graph, learned) +
+               (adds_in_single ? 1e-6 : 1e-13) * largest_difference(learned, expected_);
 }
 
 std::vector<double> Probe::outputs(const Model& model) const {

@@ -1,0 +1,143 @@
+// The built module beside the native program, which must be on PATH.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { after, test } from "node:test";
+
+import { configure, DeepwellError, loadModel } from "../../build-web/site/module/deepwell.js";
+
+const site = join(import.meta.dirname, "../../build-web/site");
+const scratch = mkdtempSync(join(tmpdir(), "deepwell-"));
+after(() => rmSync(scratch, { recursive: true }));
+
+const run = (program, ...all) => execFileSync(program, all, { cwd: scratch, encoding: "utf8", stdio: "pipe" });
+const load = (file) => loadModel(readFileSync(file));
+const read = (model, file) => model.readXyz(readFileSync(file, "utf8"), "the file");
+const sample = (name) => join(site, "samples", name);
+
+function difference(a, b) {
+  assert.equal(a.length, b.length);
+  return a.reduce((most, value, at) => Math.max(most, Math.abs(value - b[at])), 0);
+}
+
+function forceError(model, frames) {
+  const squares = frames.flatMap((frame) =>
+    Array.from(model.evaluate(frame).force, (value, at) => (value - frame.fields.force[at]) ** 2));
+  return Math.sqrt(squares.reduce((sum, square) => sum + square) / squares.length);
+}
+
+const warnings = [];
+configure({ onWarning: (warning) => warnings.push(warning) });
+
+test("every reference model predicts what it does natively", async (context) => {
+  if (!process.env.DEEPWELL_SHARED) return context.skip("DEEPWELL_SHARED is not set");
+  const cases = join(process.env.DEEPWELL_SHARED, "reference/models");
+  const names = readdirSync(cases).filter((name) => existsSync(join(cases, name, "model.dp")));
+  assert.ok(names.length > 20);
+  for (const name of names) {
+    await context.test(name, async () => {
+      run("deepwell", "convert-backend", join(cases, name, "model.dp"), `${name}.dw`);
+      run("deepwell", "label", "-m", `${name}.dw`, "-s", join(cases, name, "expected"), "-o", `${name}.xyz`);
+      const model = await load(join(scratch, `${name}.dw`));
+      for (const frame of read(model, join(scratch, `${name}.xyz`))) {
+        const prediction = model.evaluate(frame);
+        const derived = frame.cell ? ["force", "virial"] : ["force"];
+        for (const field of [model.predicts, ...(model.predicts === "energy" ? derived : [])]) {
+          const error = difference(prediction[field], frame.fields[field]);
+          assert.ok(error < 1e-9, `${field} differs by ${error}`);
+        }
+      }
+      model.dispose();
+    });
+  }
+  assert.ok(warnings.some((warning) => warning.includes("The farthest are dropped")));
+});
+
+test("dynamics and relaxation take the native program's course", async () => {
+  const [file, start] = [sample("ethanol.dw"), sample("ethanol-labelled.xyz")];
+  run("deepwell", "md", start, "-m", file, "--frame", "0", "-n", "20", "--seed", "7", "-T", "400");
+  run("deepwell", "relax", "trajectory.xyz", "-m", file);
+  const model = await load(file);
+  const simulation = model.simulate(read(model, start)[0], { seed: 7, temperature: 400 });
+  simulation.step(20);
+  const native = read(model, join(scratch, "trajectory.xyz")).at(-1);
+  assert.ok(difference(simulation.frame().positions, native.positions) < 1e-5);
+  assert.ok(difference(simulation.frame().fields.momenta, native.fields.momenta) < 1e-4);
+  assert.equal(simulation.state().time, 10);
+
+  assert.ok(simulation.relax());
+  const [relaxed] = read(model, join(scratch, "relaxed.xyz"));
+  assert.ok(Math.abs(simulation.state().energy - relaxed.fields.energy[0]) < 1e-3);
+});
+
+test("the shipped water model is within 0.08 eV/Å on frames that it has not seen", async () => {
+  const model = await load(sample("water.dw"));
+  assert.ok(forceError(model, read(model, sample("water-labelled.xyz"))) < 0.08);
+});
+
+test("fine-tuning learns other labels, leaves its base alone, and saves a native model", async () => {
+  const model = await load(sample("ethanol.dw"));
+  const frames = read(model, sample("ethanol-labelled.xyz")).slice(0, 20);
+  for (const { fields } of frames) fields.force = fields.force.map((value) => 1.3 * value);
+  const before = forceError(model, frames);
+  const weights = [];
+  for (const tuning of [{ lora: { rank: 4 } }, {}]) {
+    const training = model.fineTune({
+      model: tuning,
+      learning_rate: { type: "cosine", start_lr: 1e-3, stop_lr: 1e-5 },
+      loss: { start_pref_e: 0, limit_pref_e: 0, start_pref_f: 1, limit_pref_f: 1 },
+      training: { numb_steps: 150, seed: 1, training_data: { batch_size: 2 } },
+    }, frames, frames);
+    training.step(1000);
+    assert.equal(training.progress().step, 150);
+    assert.ok(training.errors().validation.rmse_f < before);
+    weights.push(training.progress().weights);
+    writeFileSync(join(scratch, "tuned.dw"), training.model().save());
+    assert.ok(forceError(await load(join(scratch, "tuned.dw")), frames) < 0.6 * before);
+    run("deepwell", "test", "-m", "tuned.dw", "-s", sample("ethanol-labelled.xyz"));
+  }
+  assert.ok(weights[0] < weights[1] / 4);
+  assert.equal(forceError(model, frames), before);
+});
+
+test("bad input names its fault, any number of times, and harms nothing", async () => {
+  const bytes = readFileSync(sample("water.dw"));
+  await assert.rejects(loadModel(bytes.subarray(0, -9), { name: "cut.dw" }), /cut\.dw: .*cut off/);
+  await assert.rejects(loadModel(Buffer.from("3\n\nO 0 0 0")), /not a \.dw model/);
+  const model = await loadModel(bytes);
+  const pair = { symbols: ["O", "H"], positions: [0, 0, 0, 1, 0, 0] };
+  const { energy } = model.evaluate(pair);
+  for (const [call, message] of [
+    [() => model.evaluate({ ...pair, symbols: ["O", "Xe"] }), /"Xe" is not in the type map/],
+    [() => model.evaluate({ ...pair, positions: [0, 0, 0] }), /positions: 3 numbers, not 6/],
+    [() => model.evaluate({ ...pair, positions: [0, 0, 0, NaN, 0, 0] }), /finite/],
+    [() => model.readXyz("2\n\nO 0 0 0\n", "short.xyz"), /short\.xyz/],
+    [() => model.simulate(pair, { timestep: 1 }), /time_step/],
+    [() => model.fineTune({ model: { descriptor: {} } }, [pair]), /descriptor/],
+  ]) {
+    assert.throws(call, (error) => error instanceof DeepwellError && message.test(error.message), String(message));
+  }
+  for (let time = 0; time < 5000; ++time) assert.throws(() => model.evaluate({ symbols: [] }), /no atoms/);
+  assert.deepEqual(model.evaluate(pair).energy, energy);
+});
+
+test("the npm package installs, has types, and gives the same bits on threads", async () => {
+  const archive = run("npm", "pack", "--silent", "--cache", "npm", join(site, "module")).trim();
+  writeFileSync(join(scratch, "package.json"), '{"type": "module"}');
+  run("npm", "install", "--offline", "--no-audit", "--cache", "npm", archive);
+  const model = await load(sample("water.dw"));
+  const [frame] = read(model, sample("water.xyz"));
+  writeFileSync(join(scratch, "use.ts"), `
+    import { configure, loadModel, type Frame } from "deepwell";
+    configure({ threads: 2 });
+    const model = await loadModel(await (await fetch("data:;base64,${Buffer.from(model.save()).toString("base64")}")).arrayBuffer());
+    const frame: Frame = model.readXyz(${JSON.stringify(readFileSync(sample("water.xyz"), "utf8"))})[0];
+    // @ts-expect-error
+    const wrong: string = model.cutoff;
+    console.log(JSON.stringify([...model.evaluate(frame).force]));`);
+  run("tsc", "--strict", "--module", "nodenext", "use.ts");
+  assert.deepEqual(JSON.parse(run("node", "use.js")), [...model.evaluate(frame).force]);
+});
