@@ -26,6 +26,13 @@ from speed import peer_settings
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 CORES = [str(core) for core in sorted(os.sched_getaffinity(0))[:2]]
 SERVER = {"strategy": "parameter_server"}
+# `dp`, which under torchrun asks for NCCL too, and so fails on a machine without a GPU.
+DP_WITH_GLOO = """
+import torch.distributed, deepmd.main
+start = torch.distributed.init_process_group
+torch.distributed.init_process_group = lambda **_: start(backend="gloo")
+deepmd.main.main()
+"""
 
 
 def stock_input(path: Path, steps: int, block: int, validates: bool = False) -> dict[str, Any]:
@@ -100,7 +107,8 @@ def peer(arguments: argparse.Namespace) -> None:
     block = 5
     config = stock_input(arguments.input, 5 * block, block)
     settings = ONE_THREAD | peer_settings(1) | {"GLOO_SOCKET_IFNAME": "lo"}
-    command = [str(arguments.peer / "dp"), "--pt", "train", "input.json", "--skip-neighbor-stat"]
+    command = [str(arguments.peer / "python"), "-c", DP_WITH_GLOO]
+    command += ["--pt", "train", "input.json", "--skip-neighbor-stat"]
     torchrun = [str(arguments.peer / "torchrun"), "--nproc-per-node=2", "--no-python"]
     torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     print_throughputs(
@@ -140,7 +148,7 @@ def straggler(arguments: argparse.Namespace) -> None:
 
     print(f"| Force RMSE, eV/Å | All-reduce, s | Staleness {arguments.staleness}, s | Sooner by |")
     print("|---|---|---|---|")
-    for target in (0.7, 0.6, 0.5, 0.45, 0.4, 0.35, 0.3):
+    for target in (0.7, 0.6, 0.5, 0.4, 0.3, 0.25, 0.2, 0.18):
         first = [next((at for at, error in curve if error <= target), None) for curve in curves]
         ratio = f"{first[0] / first[1]:.2f}" if first[0] and first[1] else ""
         cells = " | ".join(f"{at:.1f}" if at else "not yet" for at in first)
@@ -191,7 +199,7 @@ def main() -> None:
     parser.add_argument("part", choices=parts)
     parser.add_argument("input", type=Path)
     parser.add_argument("--deepwell", default="deepwell", type=program_path)
-    parser.add_argument("--peer", type=Path, default="peer/bin", help="where dp and torchrun are")
+    parser.add_argument("--peer", type=Path, default="peer/bin", help="its python and torchrun")
     parser.add_argument("--repeats", type=int, default=5, help="of the throughput runs")
     parser.add_argument("--steps", type=int, default=300, help="of the straggler runs")
     parser.add_argument("--staleness", type=int, default=1)

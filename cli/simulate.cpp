@@ -21,8 +21,13 @@ class Start {
         frame(read_frame(arguments)),
         simulation(*model_, frame, arguments.skin) {}
 
-  std::string as_xyz(const Frame& later) const {
-    return format_xyz(later, names_, trajectory_fields(*model_));
+  std::string as_xyz(Frame later, std::optional<double> time = {}) const {
+    if (const auto* masses = frame.find(mass_field().name))
+      later.fields[mass_field().name] = *masses;
+    if (time) later.fields["time"] = {*time};
+    std::vector<Field> fields = trajectory_fields(*model_);
+    fields.push_back({"time"});
+    return format_xyz(later, names_, fields);
   }
 
  private:
@@ -61,7 +66,7 @@ void md(const MdArguments& arguments) {
 
   std::ofstream trajectory;
   const auto record = [&](std::int64_t step) {
-    const std::string text = start.as_xyz(dynamics.snapshot());
+    const std::string text = start.as_xyz(dynamics.snapshot(), dynamics.time());
     if (step == 0) trajectory.open(run.output);
     if (!(trajectory << text << std::flush)) throw Error("cannot write {}", run.output);
     const double potential = start.simulation.prediction().energy;

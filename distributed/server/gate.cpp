@@ -25,6 +25,7 @@ constexpr char kTlsHandshake = 0x16;
 constexpr std::size_t kMostStrangers = 128;
 constexpr double kStrangerSeconds = 10;
 constexpr double kPartingSeconds = 5;
+constexpr double kSecondsBetweenLooks = 0.1;
 constexpr std::int64_t kMostDownloads = 2;
 /// The memory for pushes that are arriving. The rest wait in their senders' sockets.
 constexpr std::int64_t kUploadBytes = 128 << 20;
@@ -94,7 +95,7 @@ class Gate::Network {
 
   awaitable<void> look_for_overdue_work() {
     for (;;) {
-      co_await pause_for(hub_->settings().timeout / 4);
+      co_await pause_for(std::min(kSecondsBetweenLooks, hub_->settings().timeout / 4));
       hub_->dispatch();
     }
   }

@@ -75,7 +75,7 @@ std::string response_header(int status, std::string_view content_type, std::size
   response.set("X-Content-Type-Options", "nosniff");
   response.set("Content-Security-Policy",
                "default-src 'self'; script-src 'self' 'unsafe-inline' 'wasm-unsafe-eval'; "
-               "style-src 'self' 'unsafe-inline'");
+               "style-src 'self' 'unsafe-inline'; img-src 'self' data:");
   // Only under these may a page use threads.
   response.set("Cross-Origin-Opener-Policy", "same-origin");
   response.set("Cross-Origin-Embedder-Policy", "require-corp");

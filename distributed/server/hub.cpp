@@ -199,7 +199,19 @@ void Hub::publish(Edition edition) {
   dispatch();
 }
 
+void Hub::measure_pace() {
+  attendance_.shares_per_second = attendance_.least_seconds = 0;
+  for (const auto& [peer, worker] : workers_) {
+    const double seconds = worker.shown.seconds_per_push;
+    if (seconds <= 0) continue;
+    if (attendance_.shares_per_second == 0 || seconds < attendance_.least_seconds)
+      attendance_.least_seconds = seconds;
+    attendance_.shares_per_second += static_cast<double>(worker.shown.ranks) / seconds;
+  }
+}
+
 void Hub::dispatch() {
+  if (settings().staleness > 0) measure_pace();
   // Work that one worker is not given, the next is not either, unless the first has failed at it.
   for (auto next = idle_.begin(); !dismissal_ && next != idle_.end();) {
     const Worker& worker = workers_.at(*next);

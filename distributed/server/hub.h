@@ -74,6 +74,7 @@ class Hub {
   void assign(Peer& peer, const Ticket& ticket);
   void record_failure(Worker& worker, const Ticket& ticket, std::string_view what);
   void hand_over();
+  void measure_pace();
 
   Setup setup_;
   Ledger ledger_;

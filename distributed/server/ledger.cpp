@@ -1,6 +1,7 @@
 #include "deepwell/server/ledger.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace deepwell::server {
@@ -28,11 +29,26 @@ bool Ledger::open_round(std::int64_t ranks) {
   return true;
 }
 
-/// The first run of shares that qualify.
-std::optional<Ticket> Ledger::find(std::int64_t ranks,
-                                   FunctionRef<bool(const Share&)> qualifies) const {
+std::int64_t Ledger::lead_of(double seconds, const Attendance& attendance) const {
+  const double rounds_per_second =
+      attendance.shares_per_second /
+      static_cast<double>(settings_.batches_per_step.value_or(attendance.ranks));
+  return std::clamp<std::int64_t>(
+      std::llround((seconds - attendance.least_seconds) * rounds_per_second), 0,
+      settings_.staleness);
+}
+
+bool Ledger::oldest_is_on_time(double seconds, Clock::time_point now) const {
+  return !open_.empty() && std::ranges::all_of(open_.front().shares, [&](const Share& share) {
+    return share.is_done || (share.holder != 0 && now < share.due + duration_of(seconds));
+  });
+}
+
+/// The first run of shares that qualify, at least `lead` rounds after the oldest.
+std::optional<Ticket> Ledger::find(std::int64_t ranks, FunctionRef<bool(const Share&)> qualifies,
+                                   std::int64_t lead) const {
   const auto suits = [&](const Share& share) { return !share.is_done && qualifies(share); };
-  for (std::int64_t index = 0; index < std::ssize(open_); ++index) {
+  for (std::int64_t index = lead; index < std::ssize(open_); ++index) {
     const std::vector<Share>& shares = open_[index].shares;
     const auto first = std::ranges::find_if(shares, suits);
     const auto last = std::find_if_not(first, first + std::min(ranks, shares.end() - first), suits);
@@ -55,13 +71,17 @@ std::optional<Ticket> Ledger::assign(WorkerId worker, std::int64_t ranks, Attend
     return now - share.since > duration_of(std::max(settings_.timeout, 2 * usual_seconds));
   };
 
-  std::optional<Ticket> ticket = find(ranks, is_free);
-  if (!ticket && open_round(attendance.ranks)) ticket = find(ranks, is_free);
+  const std::int64_t lead = lead_of(usual_seconds, attendance);
+  if (lead == 0 && usual_seconds > 0 && oldest_is_on_time(usual_seconds, now)) return std::nullopt;
+  std::optional<Ticket> ticket = find(ranks, is_free, lead);
+  while (!ticket && open_round(attendance.ranks)) ticket = find(ranks, is_free, lead);
+  if (!ticket) ticket = find(ranks, is_free);
   if (!ticket) ticket = find(ranks, is_overdue);
   if (!ticket) return std::nullopt;
   for (Share& share : shares_of(*ticket)) {
     share.holder = worker;
     share.since = now;
+    share.due = now + duration_of(usual_seconds);
   }
   return ticket;
 }
@@ -101,7 +121,8 @@ void Ledger::accept(Push push, Payload payload) {
   for (Share& share : shares_of(ticket)) share.is_done = true;
   OpenRound& open = open_[ticket.round - version_];
   open.missing -= ticket.count;
-  open.round.sum.add(std::move(payload), sums_);
+  (ticket.version == ticket.round ? open.round.sum : open.round.stale_sum)
+      .add(std::move(payload), sums_);
   open.round.pushes.emplace(ticket.first, std::move(push));
 }
 

@@ -11,7 +11,8 @@ using WorkerId = std::int64_t;
 /// A round's steps, and what has come in for it.
 struct Round {
   std::vector<StepPlan> steps;
-  OrderlessSum sum;
+  /// Of the pushes from the round's own version of the weights, and of those from older ones.
+  OrderlessSum sum, stale_sum;
   /// By first share, so that they are added in one order.
   std::map<std::int64_t, Push> pushes;
 };
@@ -20,7 +21,8 @@ struct Round {
 /// once, whoever delivers it and however often, so a result depends on no worker's fate.
 ///
 /// Rounds are applied in order. With staleness S, S more may be open behind the oldest, and their
-/// shares are computed from the weights of the time.
+/// shares are computed from the weights of the time. A stale gradient is worth less, so those go to
+/// the slow workers, and a fast one takes them only while another is late.
 class Ledger {
  public:
   /// It draws from `course`, from the step after `steps_done` on. A round of several steps ends at
@@ -31,6 +33,8 @@ class Ledger {
   /// Who is working.
   struct Attendance {
     std::int64_t workers = 0, ranks = 0;
+    /// Of those that have delivered: how fast they are together, and the least that one took.
+    double shares_per_second = 0, least_seconds = 0;
   };
   /// At most `ranks` shares: free ones, else those of a new round, else overdue ones.
   /// `usual_seconds` is how long this worker took last time: no share is overdue much sooner.
@@ -62,6 +66,7 @@ class Ledger {
     bool is_done = false;
     WorkerId holder = 0;
     Clock::time_point since;  // It was taken, or failed.
+    Clock::time_point due;    // By its holder's usual time.
     std::vector<WorkerId> failed_on;
   };
   struct OpenRound {
@@ -73,7 +78,12 @@ class Ledger {
   };
 
   bool open_round(std::int64_t ranks);
-  std::optional<Ticket> find(std::int64_t ranks, FunctionRef<bool(const Share&)> qualifies) const;
+  /// How many rounds the others finish while a worker that takes so long does one share.
+  std::int64_t lead_of(double seconds, const Attendance& attendance) const;
+  /// Whether all shares of the oldest round are taken, and none is late by more than that.
+  bool oldest_is_on_time(double seconds, Clock::time_point now) const;
+  std::optional<Ticket> find(std::int64_t ranks, FunctionRef<bool(const Share&)> qualifies,
+                             std::int64_t lead = 0) const;
   std::span<Share> shares_of(const Ticket& ticket);
 
   Course course_;

@@ -113,7 +113,7 @@ void Server::apply(Round& round, Learner& learner) {
     for (std::size_t step = 0; step < round.steps.size(); ++step) learner.advance_hooks();
     return;
   }
-  round.sum.write(target);
+  compensation_.write(round, target);
   learner.update(first);
 
   auto& [pieces, runs] = learner.objective(first.task).tables();
@@ -127,7 +127,8 @@ Strategy::Advance Server::advance(Course& course, Learner& learner, std::int64_t
   std::optional<Round> round = await_round();
   if (!round) return {.stop = true};
   apply(*round, learner);
-  round->sum = {};  // Its memory is free for the pushes that the next edition brings.
+  round->sum =
+      round->stale_sum = {};  // Its memory is free for the pushes that the next edition brings.
   gate_->post([this, edition = next_edition(learner)] { hub_->publish(edition); });
 
   Advance advance{.stop = stop_requested()};

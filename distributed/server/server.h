@@ -3,6 +3,7 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "deepwell/server/delay_compensation.h"
 #include "deepwell/server/local_link.h"
 #include "deepwell/train/trainer.h"
 
@@ -50,6 +51,7 @@ class Server final : public Strategy {
 
   Offer offer_;
   Publisher publisher_;
+  DelayCompensation compensation_{offer_.settings.staleness};
   Arrays mean_change_;  // Of local steps.
 
   std::mutex mutex_;

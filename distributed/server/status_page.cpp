@@ -67,6 +67,7 @@ std::string_view status_html() {
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width">
 <title>Deepwell</title>
+<link rel="icon" href="data:,">
 <style>
   :root { color-scheme: light dark; font: 15px/1.5 system-ui, sans-serif }
   body { max-width: 56rem; margin: 2rem auto; padding: 0 1rem }

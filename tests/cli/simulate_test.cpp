@@ -46,6 +46,10 @@ TEST_CASE_METHOD(Workspace, "relax reaches its force, or fails and keeps how far
   const Frame relaxed = written_frames(*this / "relaxed.xyz").at(0);
   CHECK(max_difference(relaxed.fields.at("force"), std::vector(27, 0.0)) <= 0.01);
   CHECK(relaxed.fields.at("energy") < written_frames(*this / "early.xyz")[0].fields.at("energy"));
+
+  write("heavy.xyz", "2\nProperties=species:S:1:pos:R:3:masses:R:1\nO 0 0 0 16\nH 1 0 0 2\n");
+  succeed(with_sample("relax heavy.xyz --fmax 100 -o kept.xyz", "water"));
+  CHECK(read("kept.xyz").ends_with(" 2.0\n"));
 }
 
 }  // namespace

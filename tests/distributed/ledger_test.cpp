@@ -1,5 +1,6 @@
 #include "deepwell/server/ledger.h"
 
+#include "deepwell/server/delay_compensation.h"
 #include "support/errors.h"
 #include "support/potentials.h"
 
@@ -74,12 +75,50 @@ TEST_CASE("a failed share goes to another worker, and back only when all have fa
 TEST_CASE("one worker's failures never condemn a share, and slow work is not overdue") {
   Books books({.batches_per_step = 1, .timeout = 10});
   for (int tries = 0; tries < 4; ++tries)
-    CHECK(books.ledger.fail(1, books.ledger.assign(1, 1, {1, 1}, books.now).value(), books.now) == 1);
+    CHECK(books.ledger.fail(1, books.ledger.assign(1, 1, {1, 1}, books.now).value(), books.now) ==
+          1);
 
   CHECK(books.assign(2));
   books.now += std::chrono::seconds(50);
   CHECK_FALSE(books.ledger.assign(3, 1, {3, 3}, books.now, 30));
   CHECK(books.ledger.assign(3, 1, {3, 3}, books.now, 20));
+}
+
+TEST_CASE("under staleness a slow worker works ahead, and a fast one keeps to fresh weights") {
+  Books books({.batches_per_step = 2, .staleness = 1});
+  const auto assign = [&](WorkerId worker, double seconds) {
+    return books.ledger.assign(worker, 1, {2, 2, 1 + 1.0 / 3, 1}, books.now, seconds);
+  };
+  CHECK(assign(2, 3).value().round == 1);
+  const auto first = assign(1, 1);
+  CHECK(assign(3, 1).value().round == 0);
+  books.deliver(first);
+  books.now += std::chrono::milliseconds(900);
+  CHECK_FALSE(assign(1, 1));  // The other share is due in a moment.
+  books.now += std::chrono::seconds(2);
+  CHECK(assign(1, 1).value().round == 1);
+}
+
+TEST_CASE("a stale push is moved by as much as the fresh ones have moved since") {
+  DelayCompensation compensation(1);
+  ArrayPool pool;
+  // Each share's gradient is half of 10 times the version of the weights, plus noise of its own.
+  const auto gradient_of = [&](std::int64_t number, std::int64_t second_version, double noise) {
+    Round round{.steps = {{.batches = Batches(2)}}};
+    for (const std::int64_t share : {0, 1}) {
+      const std::int64_t version = share == 0 ? number : second_version;
+      const double value = 5 * static_cast<double>(version) + (share == 0 ? 0 : noise);
+      round.pushes[share] = {{number, version, share, 1}};
+      (version == number ? round.sum : round.stale_sum)
+          .add(std::make_shared<Arrays>(Arrays{Array({1}, std::vector{value})}), pool);
+    }
+    const Arrays target{Array(DType::float64, {1})};
+    compensation.write(round, target);
+    return target[0].item();
+  };
+  CHECK(gradient_of(1, 1, 0) == 10);
+  CHECK(gradient_of(2, 1, 0.25) == 20.25);
+  CHECK(gradient_of(3, 2, -0.5) == 29.5);
 }
 
 TEST_CASE("no work is given out, or taken back, that is staler than the bound") {

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -35,12 +35,14 @@ configure({ onWarning: (warning) => warnings.push(warning) });
 test("every reference model predicts what it does natively", async (context) => {
   if (!process.env.DEEPWELL_SHARED) return context.skip("DEEPWELL_SHARED is not set");
   const cases = join(process.env.DEEPWELL_SHARED, "reference/models");
-  const names = readdirSync(cases).filter((name) => existsSync(join(cases, name, "model.dp")));
-  assert.ok(names.length > 20);
-  for (const name of names) {
+  const files = readdirSync(cases, { recursive: true }).filter((file) => /^[^/]+\/model(\.\w+)?\.dp$/.test(file));
+  assert.ok(files.length > 20);
+  for (const file of files) {
+    const name = file.replace("/", "-");
+    const data = join(cases, file, "..", readdirSync(join(cases, file, "..")).find((entry) => entry.startsWith("expected")));
     await context.test(name, async () => {
-      run("deepwell", "convert-backend", join(cases, name, "model.dp"), `${name}.dw`);
-      run("deepwell", "label", "-m", `${name}.dw`, "-s", join(cases, name, "expected"), "-o", `${name}.xyz`);
+      run("deepwell", "convert-backend", join(cases, file), `${name}.dw`);
+      run("deepwell", "label", "-m", `${name}.dw`, "-s", data, "-o", `${name}.xyz`);
       const model = await load(join(scratch, `${name}.dw`));
       for (const frame of read(model, join(scratch, `${name}.xyz`))) {
         const prediction = model.evaluate(frame);
@@ -54,6 +56,18 @@ test("every reference model predicts what it does natively", async (context) => 
     });
   }
   assert.ok(warnings.some((warning) => warning.includes("The farthest are dropped")));
+});
+
+test("a frame that is large enough for tables agrees too", async (context) => {
+  if (!process.env.DEEPWELL_SHARED) return context.skip("DEEPWELL_SHARED is not set");
+  run("deepwell", "convert-backend", join(process.env.DEEPWELL_SHARED, "reference/tensorflow/se_e2_a-compressed/model.pb"), "fixed.dw");
+  run("deepwell", "compress", "-i", join(process.env.DEEPWELL_SHARED, "reference/models/se_e2_a/model.dp"), "-o", "fitted.dw");
+  for (const name of ["fixed", "fitted"]) {
+    run("deepwell", "label", "-m", `${name}.dw`, "-s", sample("water.xyz"), "-o", `${name}.xyz`);
+    const model = await load(join(scratch, `${name}.dw`));
+    const [frame] = read(model, join(scratch, `${name}.xyz`));
+    assert.ok(difference(model.evaluate(frame).force, frame.fields.force) < 1e-8);
+  }
 });
 
 test("dynamics and relaxation take the native program's course", async () => {
@@ -89,7 +103,7 @@ test("fine-tuning learns other labels, leaves its base alone, and saves a native
       model: tuning,
       learning_rate: { type: "cosine", start_lr: 1e-3, stop_lr: 1e-5 },
       loss: { start_pref_e: 0, limit_pref_e: 0, start_pref_f: 1, limit_pref_f: 1 },
-      training: { numb_steps: 150, seed: 1, training_data: { batch_size: 2 } },
+      training: { numb_steps: 150, seed: 1, training_data: { batch_size: 2 }, validation_data: { batch_size: 20 } },
     }, frames, frames);
     training.step(1000);
     assert.equal(training.progress().step, 150);

@@ -104,7 +104,14 @@ class BoundSimulation {
     return *dynamics_;
   }
 
-  Frame snapshot() const { return dynamics_ ? dynamics_->snapshot() : simulation_.labelled(); }
+  Frame snapshot() const {
+    if (dynamics_) return dynamics_->snapshot();
+    Frame frame = simulation_.labelled();
+    for (const Field& field : {mass_field(), momentum_field()}) {
+      if (const auto* values = start_.find(field.name)) frame.fields[field.name] = *values;
+    }
+    return frame;
+  }
 
   SharedModel model_;
   Frame start_;

@@ -18,6 +18,8 @@ TrainingInput input_for(const Model& model, const std::string& text) {
       "model");
   json["model"] = Options::write([&](Options& options) { settings.declare(options); });
   json["training"]["training_data"]["systems"] = "the frames";
+  if (json["training"].value("validation_data", Json()).is_object())
+    json["training"]["validation_data"]["systems"] = "the held-out frames";
   TrainingInput input;
   Options::read(json, [&](Options& options) { input.declare(options); });
   return input;

@@ -32,8 +32,8 @@ export class ComparePanel {
     element("comparison").hidden = true;
     if (!summary.labelledFrames) return;
 
-    const results = await engine.compare();
-    say("compare-status", `${summary.model} on ${frames}.`);
+    const { count, quantities: results } = await engine.compare();
+    say("compare-status", `${summary.model} on ${count < summary.labelledFrames ? `${count} of the ` : ""}${frames}.`);
     element("errors").replaceChildren(...results.map(({ title, rmse, mae }) => {
       const line = document.createElement("tr");
       line.append(Object.assign(document.createElement("th"), { scope: "row", textContent: title }));

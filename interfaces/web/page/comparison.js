@@ -3,6 +3,7 @@
 /** @import { Frame, Model } from "../module/deepwell.js" */
 
 const FRAMES_AT_ONCE = 32;
+const MOST_ATOMS = 50_000; // The worker can do nothing else meanwhile.
 const MOST_POINTS = 4000;
 
 const QUANTITIES = [
@@ -17,11 +18,14 @@ export function hasLabels({ fields = {} }) {
 }
 
 /**
- * For each quantity that has labels: the errors, and some pairs of label and prediction.
+ * How many frames were compared and, for each quantity that has labels, the errors and some pairs
+ * of label and prediction.
  * @param {Model} model
- * @param {Frame[]} frames
+ * @param {Frame[]} all
  */
-export function compare(model, frames) {
+export function compare(model, all) {
+  const spacing = Math.ceil(all.reduce((sum, { symbols }) => sum + symbols.length, 0) / MOST_ATOMS);
+  const frames = all.filter((_, index) => index % spacing === 0);
   const results = QUANTITIES.map((quantity) => {
     const total = frames.reduce((sum, { fields }) => sum + (fields?.[quantity.field]?.length ?? 0), 0);
     const points = /** @type {[number, number][]} */ ([]);
@@ -44,6 +48,7 @@ export function compare(model, frames) {
       }
     });
   }
-  return results.filter(({ count }) => count > 0).map(({ field, title, points, ...sums }) => (
+  const quantities = results.filter(({ count }) => count > 0).map(({ field, title, points, ...sums }) => (
     { field, title, points, rmse: Math.sqrt(sums.squared / sums.count), mae: sums.absolute / sums.count }));
+  return { count: frames.length, quantities };
 }

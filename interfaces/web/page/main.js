@@ -33,6 +33,8 @@ const tunePanel = new TunePanel({
  * @type {Sample | undefined}
  */
 let followed;
+let requests = 0;
+let opensUnderWay = 0;
 
 /**
  * @param {Summary} summary
@@ -48,13 +50,21 @@ function adopt(summary, isNew) {
 }
 
 /**
- * @param {File[]} files
+ * Of two requests, the later one wins, however long the earlier one takes to fetch.
+ * @param {Promise<File[]> | File[]} arriving A sample's labelled frames come third.
  * @param {Sample} [sample]
  */
-async function open(files, sample) {
-  notify();
-  const labelled = sample?.labelled ? await fetchFile(sample.labelled) : undefined;
-  adopt(await engine.open(files, labelled), true);
+async function open(arriving, sample) {
+  const turn = ++requests;
+  const files = await arriving;
+  if (turn !== requests) return;
+  const labelled = sample?.labelled ? files.pop() : undefined;
+  ++opensUnderWay;
+  try {
+    adopt(await simulatePanel.pausedFor(() => engine.open(files, labelled)), true);
+  } finally {
+    --opensUnderWay;
+  }
   followed = sample;
   for (const choice of element("samples").children) {
     choice.ariaPressed = String(choice.textContent === sample?.name);
@@ -76,17 +86,21 @@ const fetchJson = async (/** @type {string} */ address) => JSON.parse(await (awa
 /** @param {Sample} template */
 async function openSample(template) {
   const sample = { ...template }; // Each opening is followed on its own.
-  await open(await Promise.all([fetchFile(sample.model), fetchFile(sample.structure)]), sample);
+  const addresses = [sample.model, sample.structure, ...(sample.labelled ? [sample.labelled] : [])];
+  await open(Promise.all(addresses.map((address) => fetchFile(address))), sample);
   for (let shownStep = -1; sample.status && followed === sample;) {
     const { step, total_steps: total } = await fetchJson(sample.status).catch(() => {
       throw new Error("The server has stopped. The page goes on with the last weights that it sent.");
     });
     if (step !== shownStep && !document.hidden) {
       const file = await fetchFile(sample.model, `step ${step} of ${total}`);
-      if (followed !== sample) return;
-      adopt(await engine.refresh(file), false);
-      if (simulatePanel.hasFailed) await simulatePanel.reset("dynamics"); // Early weights are unstable.
-      shownStep = step;
+      if (followed === sample && opensUnderWay === 0) {
+        const { hasFailed } = simulatePanel; // Early weights are unstable.
+        if (hasFailed) await simulatePanel.reset("still");
+        adopt(await engine.refresh(file), false);
+        if (hasFailed) simulatePanel.setMode("dynamics");
+        shownStep = step;
+      }
     }
     await new Promise((resolve) => setTimeout(resolve, MILLISECONDS_PER_REFRESH));
   }
@@ -94,7 +108,9 @@ async function openSample(template) {
 
 function listenForFiles() {
   const openFiles = reporting(async (/** @type {FileList | null | undefined} */ files) => {
-    if (files?.length) await open([...files]);
+    if (!files?.length) return;
+    notify();
+    await open([...files]);
   });
   button("open").onclick = () => input("files").click();
   input("files").onchange = () => {
@@ -139,7 +155,12 @@ button("dismiss").onclick = () => notify();
 reporting(async () => {
   /** @type {Sample[]} */
   const samples = await fetchJson("samples.json");
-  element("samples").append(...samples.map((sample) => Object.assign(document.createElement("button"),
-    { textContent: sample.name, onclick: reporting(() => openSample(sample)) })));
-  await openSample(samples[0]);
+  for (const sample of samples) {
+    const onclick = reporting(() => {
+      notify();
+      return openSample(sample);
+    });
+    element("samples").append(Object.assign(document.createElement("button"), { textContent: sample.name, onclick }));
+  }
+  if (requests === 0) await openSample(samples[0]);
 })();

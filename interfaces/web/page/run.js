@@ -133,7 +133,7 @@ export class Run {
     });
 
     if (this.#steps % this.#stepsPerFrame !== 0) return;
-    const text = this.xyz();
+    const text = this.xyz().replace("Properties=", `time=${this.#time.toFixed(2)} Properties=`);
     this.#trajectory.push(text);
     if (this.#trajectory.length * text.length <= MOST_TRAJECTORY_BYTES) return;
     this.#trajectory = this.#trajectory.filter((_, index) => index % 2 === 0);

@@ -69,6 +69,22 @@ export class SimulatePanel {
     this.setMode(isNew && mayMove ? "dynamics" : this.#mode);
   }
 
+  /**
+   * So that no step that is meant for these atoms is taken with the next ones.
+   * @template Result
+   * @param {() => Promise<Result>} action
+   */
+  async pausedFor(action) {
+    const mode = this.#mode;
+    this.#showMode("still");
+    try {
+      return await action();
+    } catch (error) {
+      this.setMode(mode);
+      throw error;
+    }
+  }
+
   /** @param {Mode} mode */
   async reset(mode) {
     await engine.reset();
@@ -108,7 +124,7 @@ export class SimulatePanel {
         const summary = this.#summary;
         const snapshot = await engine.advance(this.#mode, this.#viewer.drag);
         if (summary && summary === this.#summary) this.#show(summary, snapshot);
-        if (snapshot.isRelaxed && !this.#viewer.drag) this.#showMode("still");
+        if (snapshot.isRelaxed && this.#mode === "relax" && !this.#viewer.drag) this.#showMode("still");
         await picture;
       }
     } catch (error) {

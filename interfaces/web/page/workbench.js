@@ -80,8 +80,12 @@ export class Workbench {
       given[kind] = file;
     }
     const paired = { ...this.#waiting, ...given };
-    let misfit = await this.#adopt(paired, labelled);
-    if (misfit && Object.keys(paired).length > files.length) misfit = await this.#adopt(given);
+    const isPaired = Object.keys(paired).length > files.length;
+    let misfit = await this.#adopt(paired, labelled).catch((error) => {
+      if (isPaired) this.#waiting = {}; // The fault may be the kept file's.
+      throw error;
+    });
+    if (misfit && isPaired) misfit = await this.#adopt(given);
     this.#waiting = misfit ? paired : {};
     if (misfit) throw new Error(`${misfit} The file is kept: add one that goes with it.`);
     return this.summary();
