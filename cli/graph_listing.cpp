@@ -18,7 +18,7 @@ struct Group {
 /// "1.23 M", to which a unit is added.
 std::string with_prefix(double amount) {
   std::string_view prefixes = " kMGTP";
-  for (; amount >= 999.5 && prefixes.size() > 1; amount /= 1000) prefixes.remove_prefix(1);
+  for (; amount >= 999.5 && prefixes.size() > 1; prefixes.remove_prefix(1)) amount /= 1000;
   return fmt::format("{:.3g} {}", amount, prefixes[0] == ' ' ? "" : prefixes.substr(0, 1));
 }
 

@@ -15,7 +15,8 @@ std::string frames_to_show(const TaskSetup& task) {
   std::int64_t atoms = 0;
   for (const Frame& frame : (data.validation.empty() ? data.training : data.validation)[0].frames) {
     text += format_xyz(frame, task.model.types().names, trajectory_fields(task.model));
-    if ((atoms += frame.size()) >= kEnoughAtoms) break;
+    atoms += frame.size();
+    if (atoms >= kEnoughAtoms) break;
   }
   return text;
 }

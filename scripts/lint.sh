@@ -46,8 +46,8 @@ check eslint on_files '*.js' '*.mjs' -- eslint --max-warnings 0
 check tsc tsc --project interfaces/web
 # GCC finds the environment's headers by itself, so the compile commands do not name them.
 check clang-tidy tidy -p build -extra-arg="-isystem$prefix/include" '\.(cpp|cxx)$'
-read -ra emscripten_flags < <(em++ --cflags)
-check 'clang-tidy, WebAssembly' tidy -p build-web/threads-off \
+read -ra emscripten_flags < <(em++ --cflags -fwasm-exceptions -pthread)
+check 'clang-tidy, WebAssembly' tidy -p build-web/threads-on \
   "${emscripten_flags[@]/#/-extra-arg=}" binding
 
 if ((${#failed[@]})); then fail "failed: ${failed[*]}"; fi

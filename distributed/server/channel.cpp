@@ -67,7 +67,7 @@ void Channel::trust(double timeout) {
   deadline_ = Clock::time_point::max();
   timer_.cancel();
   boost::system::error_code closed_already;
-  socket_.set_option(Tcp::no_delay(true), closed_already);
+  std::ignore = socket_.set_option(Tcp::no_delay(true), closed_already);
 }
 
 awaitable<void> Channel::watch() {
@@ -83,7 +83,7 @@ void Channel::close(std::string reason) {
   if (closed_) return;
   closed_ = std::move(reason);
   boost::system::error_code of_no_consequence;
-  socket_.close(of_no_consequence);
+  std::ignore = socket_.close(of_no_consequence);
   timer_.cancel();
 }
 

@@ -30,8 +30,8 @@ constexpr std::int64_t kMostDownloads = 2;
 /// The memory for pushes that are arriving. The rest wait in their senders' sockets.
 constexpr std::int64_t kUploadBytes = 128 << 20;
 
-awaitable<void> pause_for(double seconds) {
-  asio::steady_timer timer(co_await asio::this_coro::executor, duration_of(seconds));
+awaitable<void> pause_for(asio::any_io_executor executor, double seconds) {
+  asio::steady_timer timer(std::move(executor), duration_of(seconds));
   co_await timer.async_wait(kNeverThrow);
 }
 
@@ -87,7 +87,8 @@ class Gate::Network {
   awaitable<void> wait_for_workers() {
     const auto deadline =
         Clock::now() + duration_of(std::min(kPartingSeconds, hub_->settings().timeout));
-    while (hub_->has_workers() && Clock::now() < deadline) co_await pause_for(0.01);
+    while (hub_->has_workers() && Clock::now() < deadline)
+      co_await pause_for(thread.get_executor(), 0.01);
   }
 
  private:
@@ -95,7 +96,8 @@ class Gate::Network {
 
   awaitable<void> look_for_overdue_work() {
     for (;;) {
-      co_await pause_for(std::min(kSecondsBetweenLooks, hub_->settings().timeout / 4));
+      co_await pause_for(thread.get_executor(),
+                         std::min(kSecondsBetweenLooks, hub_->settings().timeout / 4));
       hub_->dispatch();
     }
   }
@@ -109,7 +111,7 @@ class Gate::Network {
         if (!strangers_.empty()) strangers_.pop_front();
       }
       if (error) {  // Most likely the process has no more file descriptors.
-        co_await pause_for(0.1);
+        co_await pause_for(thread.get_executor(), 0.1);
         continue;
       }
       const auto channel = Channel::open(std::move(socket), stranger_seconds());

@@ -59,7 +59,7 @@ class LocalLink final : public Link {
   LocalLink(Gate& gate, Hub& hub) : gate_(gate), hub_(hub) {}
   LocalLink(const LocalLink&) = delete;
   LocalLink& operator=(const LocalLink&) = delete;
-  ~LocalLink() override {
+  ~LocalLink() override {  // NOLINT(bugprone-exception-escape): only if memory runs out.
     gate_.post([&hub = hub_, inbox = inbox_] { hub.drop(*inbox, "it has left"); });
   }
 

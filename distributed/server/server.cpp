@@ -61,6 +61,7 @@ Server::Server(std::unique_ptr<Gate> gate, Trainer& trainer, Offer offer)
                       std::move(offer_.files)});
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only if memory runs out.
 Server::~Server() { gate_->see_off_workers(); }
 
 void Server::leave(FunctionRef<void()> change) {

@@ -17,6 +17,7 @@ class Array {
   /// An empty list.
   Array() = default;
   Array(const Array&) = default;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the dims of an empty list are not too many.
   Array(Array&& other) noexcept { swap(other); }
   Array& operator=(Array other) noexcept {
     swap(other);

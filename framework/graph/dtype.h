@@ -31,7 +31,8 @@ constexpr DType dtype_of() {
 /// A dtype that may be weak. A weak value, such as a C++ literal, takes the precision of the
 /// strong value that it meets: float32 times 0.5 stays float32.
 struct ScalarType {
-  ScalarType(DType dtype = DType::float64, bool weak = false) : dtype(dtype), weak(weak) {}
+  constexpr ScalarType(DType dtype = DType::float64, bool weak = false)
+      : dtype(dtype), weak(weak) {}
   bool operator==(const ScalarType&) const = default;
 
   DType dtype;

@@ -11,7 +11,7 @@ namespace deepwell {
 namespace {
 
 /// Weak, so that the formula's literals keep all their digits until it meets an x.
-const ScalarType kFormulaType{DType::float64, /*weak=*/true};
+constexpr ScalarType kFormulaType{DType::float64, /*weak=*/true};
 
 /// The formula with x in the place of its argument, and in the precision of x.
 Tensor substitute(const Tensor& formula, const Tensor& x) {

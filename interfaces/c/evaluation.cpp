@@ -23,7 +23,7 @@ Frame read_frame(const deepwell_info& info, const deepwell_frame& given, std::in
   const auto add = [&](const char* name, const double* values, std::int64_t rows,
                        std::int64_t width) {
     if (width == 0 || (values == nullptr && rows > 0)) return;
-    frame.fields[name].assign(values, values + rows * width);
+    std::copy_n(values, rows * width, std::back_inserter(frame.fields[name]));
   };
   add("fparam", given.fparam, 1, info.fparam_width);
   add("aparam", given.aparam, field_rows, info.aparam_width);

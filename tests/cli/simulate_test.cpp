@@ -49,7 +49,9 @@ TEST_CASE_METHOD(Workspace, "relax reaches its force, or fails and keeps how far
 
   write("heavy.xyz", "2\nProperties=species:S:1:pos:R:3:masses:R:1\nO 0 0 0 16\nH 1 0 0 2\n");
   succeed(with_sample("relax heavy.xyz --fmax 100 -o kept.xyz", "water"));
-  CHECK(read("kept.xyz").ends_with(" 2.0\n"));
+  const std::array masses{Field{"masses", 1, true}};
+  CHECK(read_systems(*this / "kept.xyz", masses)[0].frames[0].fields.at("masses") ==
+        std::vector{16.0, 2.0});
 }
 
 }  // namespace

@@ -7,7 +7,9 @@
 namespace deepwell::testing {
 namespace {
 
-Cell cube(double side) { return {{{{side, 0, 0}, {0, side, 0}, {0, 0, side}}}, {true, true, true}}; }
+Cell cube(double side) {
+  return {{{{side, 0, 0}, {0, side, 0}, {0, 0, side}}}, {true, true, true}};
+}
 
 TEST_CASE("a molecule across the cell's face is made whole, and a chain is not") {
   const std::vector radii{0.8, 0.4};

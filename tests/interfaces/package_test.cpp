@@ -34,7 +34,7 @@ TEST_CASE("an outside CMake project links the installed libraries, wherever they
   const std::string expected = fmt::format("{:.8f} eV\n", Evaluator(*model)(water).energy);
   CHECK(succeed("build/energy_in_c") == expected);
   CHECK(succeed("build/energy_in_cpp") == expected);
-  CHECK(succeed("installed/bin/deepwell show frozen_model.dw type-map").find("H") !=
+  CHECK(succeed("installed/bin/deepwell show frozen_model.dw type-map").find('H') !=
         std::string::npos);
 }
 

@@ -22,9 +22,8 @@ struct Case {
   Numbers values;
 };
 
-const Feeds kMatrix{.inputs = {{"x", Array({2, 3}, Numbers{1, -2, 3, 4, 5, -6})}}};
-
 void check_case(const Case& given) {
+  const Feeds matrix{.inputs = {{"x", Array({2, 3}, Numbers{1, -2, 3, 4, 5, -6})}}};
   TextGraph graph;
   graph.placeholder("x", "-1, 3");
   std::vector<std::string> inputs = given.inputs;
@@ -32,9 +31,9 @@ void check_case(const Case& given) {
     if (input != "x") input = graph.integers(split(input, ':')[0], split(input, ':')[1]);
   }
   graph.node("y", given.op, inputs, given.attributes);
-  for (const Feeds& known : {Feeds(), kMatrix}) {
+  for (const Feeds& known : {Feeds(), matrix}) {
     CAPTURE(graph.text, known.inputs.size());
-    const Array result = graph.imported({{"y"}, known}).run(kMatrix)[0];
+    const Array result = graph.imported({{"y"}, known}).run(matrix)[0];
     CHECK(result.dims() == given.dims);
     CHECK(max_difference(result.to_vector(), given.values) < 1e-14);
   }
@@ -43,7 +42,11 @@ void check_case(const Case& given) {
 TEST_CASE("products, norms and remainders follow TensorFlow") {
   check_case(GENERATE(values<Case>({
       {"Cumprod", {"x", ": 1"}, {}, {2, 3}, {1, -2, -6, 4, 20, -120}},
-      {"Cumprod", {"x", ": 1"}, {{"exclusive", "b: true"}, {"reverse", "b: true"}}, {2, 3}, {-6, 3, 1, -30, -6, 1}},
+      {"Cumprod",
+       {"x", ": 1"},
+       {{"exclusive", "b: true"}, {"reverse", "b: true"}},
+       {2, 3},
+       {-6, 3, 1, -30, -6, 1}},
       {"EuclideanNorm", {"x", ": 1"}, {}, {2}, {std::sqrt(14.0), std::sqrt(77.0)}},
       {"Cross", {"3: 1, 2, 3", "3: -4, 5, 7"}, {}, {3}, {-1, -19, 13}},
       {"SegmentMaxV2", {"x", "2: 0, 0", ": 1"}, {}, {1, 3}, {4, 5, 3}},

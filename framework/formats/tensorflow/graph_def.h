@@ -68,7 +68,7 @@ struct NodeDef {
     return *value;
   }
   template <class T>
-  T get(std::string_view key, T fallback) const {
+  T get(std::string_view key, const T& fallback) const {
     return attributes.contains(key) ? get<T>(key) : fallback;
   }
 };

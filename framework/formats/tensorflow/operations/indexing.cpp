@@ -120,7 +120,8 @@ class Segments {
         select(is_kept_, largest ? rows_ : flipped(rows_), full({rows_.dtype(), {}}, kLowest));
     Tensor top = segment_max(x, index_, count_);
     if (is_floating(x.dtype())) {  // A zero that shares the gradient among the winners.
-      const Tensor wins = both(equal(x, gather(top, index_)), equal(x - x, 0));
+      const Tensor is_finite = abs(x) < std::numeric_limits<double>::infinity();
+      const Tensor wins = both(equal(x, gather(top, index_)), is_finite);
       top = top + add_up(select(wins, x - stop_gradient(x), 0)) /
                       maximum(add_up(cast(wins, x.dtype())), 1);
     }

@@ -172,7 +172,8 @@ Probe::Probe(const FrozenGraph& graph, const Model& model)
   std::int64_t used = 0;
   for (std::int64_t atom = 0; atom < frame_.size(); ++atom) {
     if (std::ranges::count(model.excluded_types(), frame_.types[atom]) > 0) continue;
-    if ((used += width) > std::ssize(values)) break;
+    used += width;
+    if (used > std::ssize(values)) break;
     std::copy_n(values.begin() + used - width, width, expected_.begin() + atom * width);
   }
   if (used != std::ssize(values)) {
