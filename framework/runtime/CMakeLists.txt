@@ -17,3 +17,9 @@ set_source_files_properties(cpu/elementwise.cpp cpu/layout.cpp PROPERTIES
 # Highway includes each of these once for each instruction set.
 set_source_files_properties(cpu/elementwise.cpp cpu/gemm.cpp cpu/sums.cpp PROPERTIES
   SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The frames with which GCC's AddressSanitizer finds uses after return are not aligned for AVX-512.
+if(DEEPWELL_SANITIZE)
+  target_compile_options(deepwell_runtime PRIVATE
+    $<$<CXX_COMPILER_ID:GNU>:--param=asan-use-after-return=0>)
+endif()
