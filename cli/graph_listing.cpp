@@ -44,14 +44,15 @@ std::vector<Group> by_module(const Listing& listing) {
   return with_flops(groups, listing.extents);
 }
 
-/// An alias, such as a reshape, runs in no stage, and is listed with what it stands for.
+/// An alias, such as a reshape, runs in no stage, and is listed with what it stands for. A node that
+/// runs in several is listed in the first.
 std::vector<Group> by_stage(const Listing& listing) {
   std::vector<Group> groups{{"inputs and stored values"}};
   std::unordered_map<const Node*, std::size_t> positions;
   for (const Stage& stage : listing.fused.value().stages) {
     std::vector<std::string> modules;
     for (const Instruction& instruction : stage.instructions) {
-      positions[instruction.tensor.id()] = groups.size();
+      positions.try_emplace(instruction.tensor.id(), groups.size());
       if (std::ranges::count(modules, module_of(instruction.tensor)) == 0)
         modules.push_back(module_of(instruction.tensor));
     }

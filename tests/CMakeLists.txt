@@ -1,11 +1,11 @@
 find_package(Catch2 3 REQUIRED)
 include(Catch)
 
-add_library(test_support STATIC support/dpa4.cpp support/files.cpp support/numbers.cpp
-            support/potentials.cpp support/shell.cpp)
+add_library(test_support STATIC support/dpa4.cpp support/files.cpp support/instruction_sets.cpp
+            support/numbers.cpp support/potentials.cpp support/shell.cpp)
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(test_support PRIVATE DEEPWELL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-target_link_libraries(test_support PUBLIC deepwell::potential Catch2::Catch2)
+target_link_libraries(test_support PUBLIC deepwell::potential Catch2::Catch2 PRIVATE hwy::hwy)
 
 # deepwell_test(LAYER SOURCES ... LINK ...) builds LAYER_tests, whose cases get the label LAYER.
 function(deepwell_test layer)

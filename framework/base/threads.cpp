@@ -7,6 +7,7 @@
 #include <chrono>
 #include <exception>
 #include <mutex>
+#include <span>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -17,6 +18,8 @@ namespace deepwell {
 namespace {
 
 constexpr int kMaxThreads = 1024;
+
+thread_local bool is_in_task = false;
 
 /// Waits until `value` is no longer `old`. The stages of a step follow each other within
 /// microseconds, far less than it takes to wake a thread, so this polls before it sleeps. It yields
@@ -51,18 +54,26 @@ class Pool {
 
   /// Returns false, having run nothing, if the pool is taken.
   bool try_run(std::int64_t count, const FunctionRef<void(std::int64_t)>& task) {
-    if (size_ == 1 || in_use_.test_and_set()) return false;
+    if (size_ == 1 || is_in_task || in_use_.test_and_set()) return false;
     try {
-      while (std::ssize(workers_) + 1 < size_) workers_.emplace_back([this] { serve(); });
+      if (std::ssize(shares_) != size_) shares_ = std::vector<Share>(size_);
+      while (std::ssize(workers_) + 1 < size_)
+        workers_.emplace_back([this, thread = workers_.size() + 1] { serve(thread); });
     } catch (const std::system_error& error) {
       in_use_.clear();
       throw Error("cannot start {} threads: {}", size(), error.what());
     }
 
-    Job job{task, count};
+    for (std::int64_t thread = 0, threads = size_; thread < threads; ++thread) {
+      Share& share = shares_[thread];
+      share.front = (count * thread + threads - 1) / threads;
+      share.back = (count * (thread + 1) + threads - 1) / threads;
+      share.unclaimed = share.back - share.front;
+    }
+    Job job{task, shares_, count};
     job_ = &job;
     announce();
-    job.work();
+    job.work(0);
     // A worker that has not arrived by now is not waited for: it finds no job.
     job_ = nullptr;
     while (visitors_.load() > 0) std::this_thread::yield();
@@ -72,25 +83,40 @@ class Pool {
   }
 
  private:
+  /// The tasks that one thread starts on. It takes them from the front, and others from the back.
+  struct alignas(64) Share {
+    std::atomic<std::int64_t> unclaimed;
+    std::int64_t front;  // The owner's alone.
+    std::atomic<std::int64_t> back;
+  };
+
+  /// Each thread has the same part of every job, and so mostly finds its data in its own cache.
+  /// Only then does it help the others.
   struct Job {
     FunctionRef<void(std::int64_t)> task;
-    std::int64_t count;
-    std::atomic<std::int64_t> next = 0;
+    std::span<Share> shares;
+    std::atomic<std::int64_t> error_index;
     std::mutex error_mutex;
     std::exception_ptr error;
-    std::int64_t error_index = 0;
 
-    void work() {
-      for (std::int64_t index = next++; index < count; index = next++) {
-        try {
-          task(index);
-        } catch (...) {
-          next = count;
-          const std::scoped_lock lock(error_mutex);
-          if (error && error_index < index) continue;
-          error = std::current_exception();
-          error_index = index;
-        }
+    void work(std::size_t thread) {
+      is_in_task = true;
+      for (std::size_t turn = 0; turn < shares.size(); ++turn) {
+        Share& share = shares[(thread + turn) % shares.size()];
+        while (share.unclaimed.load() > 0 && share.unclaimed-- > 0)
+          run(turn == 0 ? share.front++ : --share.back);
+      }
+      is_in_task = false;
+    }
+
+    void run(std::int64_t index) {
+      try {
+        if (index < error_index) task(index);
+      } catch (...) {
+        const std::scoped_lock lock(error_mutex);
+        if (error_index < index) return;
+        error = std::current_exception();
+        error_index = index;
       }
     }
   };
@@ -100,10 +126,10 @@ class Pool {
     generation_.notify_all();
   }
 
-  void serve() {
+  void serve(std::size_t thread) {
     for (int seen = generation_; !stopping_; seen = generation_) {
       ++visitors_;
-      if (Job* job = job_) job->work();
+      if (Job* job = job_) job->work(thread);
       --visitors_;
       await_change(generation_, seen);
     }
@@ -119,6 +145,7 @@ class Pool {
 
   std::atomic<int> size_ = available_cores();
   std::vector<std::thread> workers_;
+  std::vector<Share> shares_;  // [thread]
   std::atomic_flag in_use_;
   std::atomic<Job*> job_ = nullptr;
   std::atomic<int> generation_ = 0;
@@ -142,6 +169,8 @@ int available_cores() {
 }
 
 int thread_count() { return pool().size(); }
+
+int usable_threads() { return is_in_task ? 1 : thread_count(); }
 
 void set_thread_count(int count) {
   if (count < 1 || count > kMaxThreads) {

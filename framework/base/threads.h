@@ -12,6 +12,8 @@ int available_cores();
 /// The number of threads that parallel_for uses. It starts at available_cores().
 int thread_count();
 void set_thread_count(int count);
+/// How many of them a parallel_for would get here: 1 inside a task.
+int usable_threads();
 
 /// Calls task(0) ... task(count - 1), spread over the threads, and returns when all are done.
 ///

@@ -86,19 +86,6 @@ Tensor merge_segment_sums(const Tensor& total, const Uses& uses) {
   return apply(op::segment_outer, operands, total->attributes);
 }
 
-/// Two sums of outer products over one index are one: the gradient of a weight that serves both the
-/// energy and the forces is then written once.
-Tensor merge_outer_products(const Tensor& total, const Uses& uses) {
-  const Tensor& left = total->operands[0];
-  const Tensor& right = total->operands[1];
-  if (!left.is(op::segment_outer) || !right.is(op::segment_outer)) return {};
-  if (!uses.once(left) || !uses.once(right) || left.type() != right.type()) return {};
-  if (left->operands[0].id() != right->operands[0].id()) return {};
-  Tensors operands = left->operands;
-  operands.insert(operands.end(), right->operands.begin() + 1, right->operands.end());
-  return with_operands(left, operands);
-}
-
 }  // namespace
 
 const Rules& simplifications() {
@@ -117,7 +104,6 @@ const Rules& simplifications() {
       {"keep a gather uniform", &op::gather, keep_uniform},
       {"slice one part", &op::slice, slice_one_part},
       {"merge segment sums", &op::scatter_add, merge_segment_sums},
-      {"merge outer products", &op::add, merge_outer_products},
   };
   return rules;
 }

@@ -1,10 +1,11 @@
 deepwell_layer(runtime
-  SOURCES arena.cpp footprint.cpp lowering.cpp profile.cpp program.cpp schedule.cpp
-          tabulating_program.cpp
+  SOURCES arena.cpp footprint.cpp fusion.cpp lowering.cpp min_cut.cpp profile.cpp program.cpp
+          row_form.cpp schedule.cpp tabulating_program.cpp
           cpu/elementwise.cpp cpu/executable.cpp cpu/gemm.cpp cpu/kernels.cpp cpu/layout.cpp
-          cpu/pairs.cpp cpu/products.cpp cpu/special.cpp cpu/sums.cpp
+          cpu/orthonormal.cpp cpu/pairs.cpp cpu/partial_sums.cpp cpu/products.cpp cpu/special.cpp
+          cpu/sums.cpp cpu/thin_products.cpp
   USES graph
-  PRIVATE hwy::hwy)
+  PRIVATE Eigen3::Eigen hwy::hwy)
 
 # Each instruction set costs compile time. On x86 these remain: AVX-512, AVX2 and SSE2.
 target_compile_definitions(deepwell_runtime PRIVATE
@@ -15,11 +16,14 @@ set_source_files_properties(cpu/elementwise.cpp cpu/layout.cpp PROPERTIES
   COMPILE_OPTIONS -fno-strict-aliasing)
 
 # Highway includes each of these once for each instruction set.
-set_source_files_properties(cpu/elementwise.cpp cpu/gemm.cpp cpu/sums.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(cpu/elementwise.cpp cpu/gemm.cpp cpu/sums.cpp cpu/thin_products.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # The frames with which GCC's AddressSanitizer finds uses after return are not aligned for AVX-512.
 if(DEEPWELL_SANITIZE)
   target_compile_options(deepwell_runtime PRIVATE
     $<$<CXX_COMPILER_ID:GNU>:--param=asan-use-after-return=0>)
 endif()
+
+# Eigen's QR takes long to compile, and seldom changes.
+set_source_files_properties(cpu/orthonormal.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -11,10 +11,10 @@ namespace deepwell {
 void start_profile();
 bool is_profiling();
 
-/// For back ends: adds wall time to a node's kernel and module.
-void record_time(const Node& node, double seconds);
+/// For back ends: adds the wall time of one evaluation of a node.
+void record_time(const Node& node, const Bindings& bindings, double seconds);
 
-/// Stops, and returns a table by kernel and one by module.
+/// Stops, and returns tables by kernel, by module and of the slowest kinds of operation.
 std::string finish_profile();
 
 }  // namespace deepwell

@@ -2,67 +2,39 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <map>
-#include <ranges>
 #include <unordered_map>
 
 #include "deepwell/graph/leaves.h"
+#include "deepwell/runtime/fusion.h"
 #include "deepwell/runtime/lowering.h"
+#include "deepwell/runtime/row_form.h"
 
 namespace deepwell {
 namespace {
-
-/// A product with more multiplications per row has a matrix too large to revisit for every tile.
-constexpr std::int64_t kMaxFusedMultiplications = 16384;
-
-/// The rows that the node can be computed by, a few at a time.
-std::optional<Extent> rows_of(const Tensor& tensor) {
-  const Primitive& primitive = *tensor->primitive;
-  if (tensor.rank() == 0 || primitive.reads == nullptr) return std::nullopt;
-  for (int operand = 0; operand < std::ssize(tensor->operands); ++operand) {
-    if (primitive.reads(tensor.node(), operand) == Reads::across) return std::nullopt;
-  }
-  if (primitive.multiplications != nullptr) {
-    const auto per_row = primitive.multiplications(tensor.node()).divided_by(tensor.extent(0));
-    if (!per_row || !per_row->is_static() || per_row->value() > kMaxFusedMultiplications) {
-      return std::nullopt;
-    }
-  }
-  return tensor.extent(0);
-}
-
-bool is_fixed(const Tensor& tensor) { return tensor.shape().count().is_static(); }
-
-/// Whether the stage makes something of a fixed size from something that grows with the input.
-bool shrinks_rows(const Stage& stage) {
-  const Tensor& result = stage.instructions[0].tensor;
-  return !stage.rows && is_fixed(result) && !std::ranges::all_of(result->operands, is_fixed);
-}
 
 class Scheduler {
  public:
   explicit Scheduler(const Tensors& results) {
     schedule_.results = lower(results);
     for (const Tensor& tensor : topological_order(schedule_.results)) {
-      if (!is_alias(tensor)) add_buffer(tensor);
+      if (has_memory_already(tensor)) add_buffer(tensor);
     }
+    for (const Tensors& stage : fuse(schedule_.results)) add_stage(stage);
     for (int position = 0; position < std::ssize(schedule_.results); ++position) {
       Buffer& buffer = schedule_.buffers[buffer_of(schedule_.results[position])];
       buffer.kind = Buffer::Kind::result;
       buffer.position = position;
     }
-    form_stages();
-    hoist_reductions();
     find_lifetimes();
   }
 
   const Schedule& schedule() const { return schedule_; }
 
  private:
+  /// Where it was computed last.
   int buffer_of(const Tensor& tensor) const { return buffer_of_.at(owner(tensor).id()); }
 
-  void add_buffer(const Tensor& tensor) {
+  int add_buffer(const Tensor& tensor) {
     Buffer buffer{tensor};
     if (tensor.is(op::constant) || tensor.is(op::variable)) buffer.kind = Buffer::Kind::stored;
     if (tensor.is(op::input)) {
@@ -70,74 +42,29 @@ class Scheduler {
       buffer.position = static_cast<int>(schedule_.inputs.size());
       schedule_.inputs.push_back(tensor);
     }
-    buffer_of_[tensor.id()] = static_cast<int>(schedule_.buffers.size());
     schedule_.buffers.push_back(buffer);
+    return buffer_of_[tensor.id()] = static_cast<int>(schedule_.buffers.size()) - 1;
   }
 
-  /// Goes backwards from the results, and puts each node into the last stage over its rows that
-  /// its users allow. Values are then made just before they are needed, if possible in the same
-  /// tile.
-  void form_stages() {
-    std::vector<Stage>& stages = schedule_.stages;  // The last to run comes first, for now.
-    std::vector<std::size_t> first_allowed(schedule_.buffers.size(), 0);
-    for (int index = static_cast<int>(schedule_.buffers.size()) - 1; index >= 0; --index) {
-      const Buffer& buffer = schedule_.buffers[index];
-      if (buffer.kind == Buffer::Kind::input || buffer.kind == Buffer::Kind::stored) continue;
-      const Tensor& tensor = buffer.tensor;
-      const std::optional<Extent> rows = rows_of(tensor);
-      std::size_t stage = rows ? first_allowed[index] : stages.size();
-      while (stage < stages.size() && stages[stage].rows != rows) ++stage;
-      if (stage == stages.size()) stages.push_back({rows, {}});
-
-      Instruction instruction{tensor, index, {}};
+  void add_stage(const Tensors& tensors) {
+    Stage& stage = schedule_.stages.emplace_back();
+    for (const Tensor& tensor : tensors) {
+      const RowForm form = row_form(tensor);
+      stage.rows = form.rows;
+      Instruction instruction{tensor, add_buffer(tensor), {}, form.sums, form.addresses};
       for (int position = 0; position < std::ssize(tensor->operands); ++position) {
-        const int source = buffer_of(tensor->operands[position]);
-        const bool by_row =
-            rows && tensor->primitive->reads(tensor.node(), position) == Reads::own_row;
-        first_allowed[source] = std::max(first_allowed[source], by_row ? stage : stage + 1);
-        instruction.operands.push_back({source, by_row});
+        instruction.operands.push_back(
+            {buffer_of(tensor->operands[position]), form.reads_by_row(tensor.node(), position)});
       }
-      stages[stage].instructions.push_back(std::move(instruction));
+      stage.instructions.push_back(std::move(instruction));
     }
-    std::ranges::reverse(stages);
-    for (Stage& stage : stages) std::ranges::reverse(stage.instructions);
-  }
-
-  /// A weight's gradient is small, and the rows that it sums are not. It is taken as soon as they
-  /// exist, so that they can be freed, and are still in the cache. What is left to do to it follows
-  /// at once, so that it can be on its way to other processes while the run goes on.
-  void hoist_reductions() {
-    std::vector<int> made_in(schedule_.buffers.size(), -1);
-    std::vector<bool> is_hoisted(schedule_.buffers.size(), false);
-    std::multimap<int, Stage> ordered;  // By the stage that each follows, or is.
-    for (int index = 0; index < std::ssize(schedule_.stages); ++index) {
-      Stage& stage = schedule_.stages[index];
-      int earliest = 0;
-      bool follows_hoisted = false;
-      for (const Instruction& instruction : stage.instructions) {
-        for (const Operand& operand : instruction.operands) {
-          earliest = std::max(earliest, made_in[operand.buffer]);
-          follows_hoisted |= is_hoisted[operand.buffer];
-        }
-      }
-      const bool hoists = shrinks_rows(stage) ||
-                          (follows_hoisted &&
-                           std::ranges::all_of(stage.instructions, is_fixed, &Instruction::tensor));
-      const int place = hoists ? earliest : index;
-      for (const Instruction& instruction : stage.instructions) {
-        made_in[instruction.buffer] = place;
-        is_hoisted[instruction.buffer] = hoists;
-      }
-      ordered.emplace(place, std::move(stage));
-    }
-    schedule_.stages.clear();
-    for (auto& [place, stage] : ordered) schedule_.stages.push_back(std::move(stage));
   }
 
   void find_lifetimes() {
     for (int index = 0; index < std::ssize(schedule_.stages); ++index) {
       for (const Instruction& instruction : schedule_.stages[index].instructions) {
-        schedule_.buffers[instruction.buffer].first = index;
+        Buffer& made = schedule_.buffers[instruction.buffer];
+        made.first = made.last = index;
         for (const Operand& operand : instruction.operands) {
           schedule_.buffers[operand.buffer].last = index;
         }

@@ -7,7 +7,8 @@
 
 namespace deepwell {
 
-/// Memory that holds the value of one node, and of its aliases.
+/// Memory that holds the value of a node, and of its aliases. A node that is computed twice has
+/// two.
 struct Buffer {
   enum class Kind : std::uint8_t {
     input,      // Fed to the run.
@@ -33,6 +34,9 @@ struct Instruction {
   Tensor tensor;
   int buffer;
   std::vector<Operand> operands;
+  /// As in RowForm.
+  bool sums = false;
+  std::optional<int> addresses;
 };
 
 /// One operation that needs its operands whole, or a fused chain over the same `rows`, which runs

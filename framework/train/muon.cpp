@@ -3,12 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <map>
 #include <utility>
 
-#include "deepwell/base/text.h"
 #include "deepwell/graph/ops.h"
 
 namespace deepwell {
@@ -20,21 +18,10 @@ struct Route {
   std::int64_t rows = 0, columns = 0;
 };
 
-std::string last_name(const std::string& path) {
-  std::vector<std::string_view> names = split(path, '.');
-  while (names.size() > 1 && to_number<std::int64_t>(names.back())) names.pop_back();
-  std::string name(names.back());
-  for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
-  return name;
-}
-
 Route route_of(const std::string& path, const Dims& dims, const std::string& mode) {
   using enum Route::Rule;
   const std::string name = last_name(path);
-  if (name == "b" || name == "timestep" || name.find("bias") != std::string::npos ||
-      name.starts_with("adam_")) {
-    return {adam};
-  }
+  if (holds_vectors(path)) return {adam};
   if (name.starts_with("adamw_")) return {adamw};
 
   const bool is_family = name == "weight" && dims.rank() == 3;

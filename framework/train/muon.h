@@ -18,8 +18,8 @@ struct MuonSettings {
 /// Adds the updates of HybridMuon. A matrix moves along its momentum, with the singular values set
 /// to about 1 (Muon; Jordan and others, 2024). All else follows `adam`, whose rate is Muon's too.
 ///
-/// The last name in a parameter's path, numbers aside, decides first. `b`, `timestep`, a name with
-/// `bias` in it and `adam_...` go to Adam, and `adamw_...` to AdamW. For the others the axes longer
+/// The last name in a parameter's path decides first. What holds_vectors() goes to Adam, and
+/// `adamw_...` to AdamW. For the others the axes longer
 /// than 1 count: with fewer than two it is Adam, and otherwise muon_mode says what the matrices
 /// are. A `weight` with three axes is a family, as in Dense, and each member counts alone.
 void add_hybrid_muon(OptimizerStep& step, const std::vector<Trained>& parameters,

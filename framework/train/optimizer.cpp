@@ -11,6 +11,7 @@ namespace deepwell {
 namespace {
 
 constexpr const char* kMuon = "HybridMuon";
+constexpr const char* kSoap = "SOAP";
 
 /// The keys that have had two places. In the older one, only those given are declared.
 void declare_movable(OptimizerSettings& settings, Options& options, bool is_older_place) {
@@ -23,11 +24,12 @@ void declare_movable(OptimizerSettings& settings, Options& options, bool is_olde
     options.check(given >= 0 && given < 1, key, "must be at least 0 and below 1");
   };
   const char* type_key = is_older_place ? "opt_type" : "type";
-  option(type_key, settings.type, "Adam, AdamW or HybridMuon.");
-  options.check_one_of(type_key, settings.type, {"Adam", "AdamW", kMuon});
+  option(type_key, settings.type, "Adam, AdamW, HybridMuon or SOAP.");
+  options.check_one_of(type_key, settings.type, {"Adam", "AdamW", kMuon, kSoap});
   decay("adam_beta1", settings.adam_beta1, "The decay of the mean gradient.");
   decay("adam_beta2", settings.adam_beta2,
-        "The decay of the mean squared gradient. By default 0.999, and 0.95 for HybridMuon.");
+        "The decay of the mean squared gradient. By default 0.999, and 0.95 for HybridMuon and "
+        "SOAP.");
   option("weight_decay", settings.weight_decay,
          "Adam adds this multiple of each weight to its gradient. The others shrink the weights by "
          "it, times the learning rate. By default 0, and 0.001 for HybridMuon.");
@@ -57,6 +59,12 @@ void OptimizerSettings::declare(Options& options) {
   options("magma_muon", muon.magma_muon,
           "Whether Muon's steps shorten, down to a tenth, while gradient and momentum disagree.");
   options.ignore({"flash_muon"});
+  options("precondition_frequency", soap.precondition_frequency,
+          "The steps between two renewals of SOAP's bases.");
+  options.check(soap.precondition_frequency > 0, "precondition_frequency", "must be positive");
+  options("precondition_rank", soap.precondition_rank,
+          "The most directions that SOAP moves each side of a matrix in, between two renewals.");
+  options.check(soap.precondition_rank > 0, "precondition_rank", "must be positive");
 }
 
 void OptimizerSettings::read_older_keys(Options& training) {
@@ -67,11 +75,15 @@ Optimizer::Optimizer(const OptimizerSettings& settings,
                      const std::vector<NamedVariable>& parameters, double max_norm,
                      const std::set<std::string>& unused, Shard shard)
     : beta1_(settings.adam_beta1),
-      beta2_(settings.adam_beta2.value_or(settings.type == kMuon ? 0.95 : 0.999)),
-      max_norm_(max_norm) {
+      beta2_(settings.adam_beta2.value_or(
+          settings.type == kMuon || settings.type == kSoap ? 0.95 : 0.999)),
+      max_norm_(max_norm),
+      soap_(settings.soap) {
   Options::validate([&](Options& options) { OptimizerSettings(settings).declare(options); });
-  if (settings.type != kMuon && settings.muon != MuonSettings()) {
-    throw Error("the optimizer is {}, but it is given options of {}", settings.type, kMuon);
+  for (const auto& [type, is_given] : {std::pair(kMuon, settings.muon != MuonSettings()),
+                                       std::pair(kSoap, settings.soap != SoapSettings())}) {
+    if (is_given && settings.type != type)
+      throw Error("the optimizer is {}, but it is given options of {}", settings.type, type);
   }
   allocate_gradients(parameters);
   std::vector<Trained> trained = take_shard(settings, parameters, shard);
@@ -102,6 +114,8 @@ Optimizer::Optimizer(const OptimizerSettings& settings,
   OptimizerStep step{.state = {{"steps", steps_}}};
   if (settings.type == kMuon) {
     add_hybrid_muon(step, trained, settings.muon, adam, decay);
+  } else if (settings.type == kSoap) {
+    for (const Trained& parameter : trained) add_soap(step, parameter, soap_, adam, decay);
   } else {
     for (const Trained& parameter : trained)
       adam.update(step, parameter, settings.type == "AdamW" ? decay : 0);
@@ -112,6 +126,7 @@ Optimizer::Optimizer(const OptimizerSettings& settings,
   state_ = step.state;
   owned_state_ = step.owned;
   update_.emplace(Tensors{}, step.updates);
+  if (!step.renewals.empty()) renewal_.emplace(Tensors{}, step.renewals);
 }
 
 void Optimizer::allocate_gradients(const std::vector<NamedVariable>& parameters) {
@@ -138,8 +153,9 @@ std::vector<Trained> Optimizer::take_shard(const OptimizerSettings& settings,
   sizes.reserve(parameters.size());
   for (const auto& [path, weight] : parameters) {
     const Dims dims = weight.shape().dims();
-    sizes.push_back(
-        {dims.count(), settings.type == kMuon ? muon_grain(path, dims, settings.muon) : 1});
+    sizes.push_back({dims.count(), settings.type == kMuon   ? muon_grain(path, dims, settings.muon)
+                                   : settings.type == kSoap ? soap_grain(path, dims)
+                                                            : 1});
   }
   portions_ = cut_into_portions(sizes, shard.count);
   std::vector<Stretch> own(parameters.size());
@@ -171,6 +187,7 @@ void Optimizer::step(double learning_rate, double norm) {
   mean_correction_.as<double>()[0] = 1 / (1 - std::pow(beta1_, count));
   square_correction_.as<double>()[0] = 1 / std::sqrt(1 - std::pow(beta2_, count));
   update_->run();
+  if (renewal_ && soap_.renews_after(steps)) renewal_->run();
 }
 
 }  // namespace deepwell

@@ -7,6 +7,7 @@
 #include "deepwell/base/options.h"
 #include "deepwell/train/muon.h"
 #include "deepwell/train/sharding.h"
+#include "deepwell/train/soap.h"
 
 namespace deepwell {
 
@@ -16,6 +17,7 @@ struct OptimizerSettings {
   std::optional<double> adam_beta2;
   std::optional<double> weight_decay;
   MuonSettings muon;
+  SoapSettings soap;
 
   void declare(Options& options);
   /// Takes those keys that older inputs give in `training`.
@@ -57,6 +59,7 @@ class Optimizer {
                                   const std::vector<NamedVariable>& parameters, Shard shard);
 
   double beta1_, beta2_, max_norm_;
+  SoapSettings soap_;
   std::vector<Array> gradients_, flat_gradients_;
   Array steps_ = Array::scalar(std::int64_t{0});
   Array rate_ = Array::scalar(0.0);
@@ -66,7 +69,7 @@ class Optimizer {
   std::vector<Portion> portions_;
   State state_;
   std::map<std::string, Stretch> owned_state_;
-  std::optional<Program> norm_, update_;
+  std::optional<Program> norm_, update_, renewal_;
 };
 
 }  // namespace deepwell

@@ -35,6 +35,10 @@ struct OptimizerStep {
     owned[name] = own;
     return variable(own.of(state[name] = std::move(initial)));
   }
+  /// The same, for a stretch that has these dims.
+  Tensor remember(const std::string& name, Array initial, Stretch own, const Dims& dims) {
+    return variable(stored_array(remember(name, std::move(initial), own)).view(dims));
+  }
   /// The same, starting as zeros like the parameter.
   Tensor moment(const std::string& name, const Trained& parameter) {
     return remember(name + "." + parameter.path, Array(parameter.weight.dtype(), parameter.dims),
@@ -44,6 +48,15 @@ struct OptimizerStep {
   State state;
   std::map<std::string, Stretch> owned;
   std::vector<Update> updates;
+  /// Made after some steps only.
+  std::vector<Update> renewals;
 };
+
+/// The last name in a parameter's path, numbers aside, in lower case.
+std::string last_name(const std::string& path);
+
+/// Whether the parameter is no matrix, whatever its shape: its last name is `b` or `timestep`, has
+/// `bias` in it or starts with `adam_`.
+bool holds_vectors(const std::string& path);
 
 }  // namespace deepwell

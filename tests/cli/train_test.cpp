@@ -40,6 +40,7 @@ TEST_CASE_METHOD(Workspace, "a restart continues bit for bit, on any number of t
           R"({"training": {"tables": "always", "seed": null}})",
           R"({"optimizer": {"type": "HybridMuon"},
               "training": {"gradient_max_norm": 1, "enable_ema": true, "disp_avg": true, "disp_freq": 3}})",
+          R"({"optimizer": {"type": "SOAP", "precondition_frequency": 3, "precondition_rank": 5}})",
           R"({"training": {"tables": "never"}, "model": {"fitting_net": {"precision": "float32"}}})"));
   succeed("deepwell train input.json --threads 1");
   const std::string checkpoint = read("model.ckpt.dw");

@@ -128,8 +128,7 @@ TEST_CASE("products and index operations have the derivatives of finite differen
   check(op::segment_outer, {{5, 2}, {5, 3}},
         [&](const Tensors& x) { return segment_outer(x[0], x[1], index, 4); });
   check(op::segment_outer, {{5, 2}, {5, 3}, {5, 2}, {5, 3}}, [&](const Tensors& x) {
-    return rewrite({segment_outer(x[0], x[1], index, 4) + segment_outer(x[2], x[3], index, 4)},
-                   simplifications())[0];
+    return with_operands(segment_outer(x[0], x[1], index, 4), {index, x[0], x[1], x[2], x[3]});
   });
 }
 

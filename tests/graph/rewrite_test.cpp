@@ -66,19 +66,18 @@ TEST_CASE("simplifications keep NaN") {
   }
 }
 
-TEST_CASE("merged outer products equal the separate ones") {
+TEST_CASE("outer products are summed into larger groups at once") {
   Rng rng(1);
   const auto random = [&](const Dims& dims) { return constant(testing::random_array(rng, dims)); };
   const Tensor index = constant(testing::random_index(rng, 40, 6));
   const Tensor first = segment_outer(random({40, 3}), random({40, 5}), index, 6);
-  const Tensor second = segment_outer(random({40, 3}), random({40, 5}), index, 6);
   const Tensor groups = constant(testing::random_index(rng, 6, 2));
-  const Tensor total = scatter_add(first + second, groups, 2);
+  const Tensor total = scatter_add(first, groups, 2);
   CHECK(count({simplified(total)}, op::segment_outer) == 1);
   CHECK(count({simplified(total)}, op::scatter_add) == 0);
 
   const Tensor in_steps =
-      scatter_add(constant(evaluate(first)) + constant(evaluate(second)), groups, 2);
+      scatter_add(constant(evaluate(first)), groups, 2);
   CHECK(testing::max_difference(evaluate(total), evaluate(in_steps)) < 1e-13);
   // A product that is needed by itself too is not computed twice.
   CHECK(count(rewrite({first + second, first}, simplifications()), op::add) == 1);

@@ -12,6 +12,7 @@
 #include "deepwell/potential/evaluator.h"
 #include "deepwell/train/trainer.h"
 #include "support/files.h"
+#include "support/instruction_sets.h"
 #include "support/numbers.h"
 
 namespace deepwell {
@@ -124,7 +125,7 @@ void check_steps(Model& model, const Json& config, const Path& folder, const Pat
   CHECK(trainer.steps_done() == 5);
 }
 
-void check_case(const std::string& name, Tables tables, const Rounding& rounding = {}) {
+void check_with_chosen_kernels(const std::string& name, Tables tables, const Rounding& rounding) {
   CAPTURE(name, tables);
   const Path folder = testing::shared_path("reference/models") / name;
   const std::unique_ptr<Model> model = load_model(folder / "model.dp");
@@ -134,6 +135,10 @@ void check_case(const std::string& name, Tables tables, const Rounding& rounding
   check_steps(*model, read_config(folder / "input.json"), folder, folder / "gradient.dp", tables,
               rounding);
   check_predictions(*model, folder / "trained", tables, {}, rounding);
+}
+
+void check_case(const std::string& name, Tables tables, const Rounding& rounding = {}) {
+  testing::on_each_instruction_set([&] { check_with_chosen_kernels(name, tables, rounding); });
 }
 
 TEST_CASE("the typed descriptors match DeePMD-kit in predictions, gradients and five steps") {

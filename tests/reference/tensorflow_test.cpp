@@ -6,6 +6,7 @@
 #include "deepwell/tensorflow/potentials/rebuild.h"
 #include "support/errors.h"
 #include "support/files.h"
+#include "support/instruction_sets.h"
 #include "support/numbers.h"
 
 namespace deepwell {
@@ -60,7 +61,8 @@ TEST_CASE("frozen TensorFlow models match DeePMD-kit, and so do their .dw files"
       "se_atten_no_atten_1", "se_e2_a", "se_atten_v2", "se_e3", "hybrid", "se_e2_a-compressed");
   CAPTURE(name);
   const std::unique_ptr<Model> model = load_model(frozen_case(name) / "model.pb");
-  check_frozen_labels(*model, name, Tables::always, 1e-8);
+  testing::on_each_instruction_set(
+      [&] { check_frozen_labels(*model, name, Tables::always, 1e-8); });
   const testing::ScratchFolder scratch;
   export_model(scratch / "model.dw", *model);
   check_frozen_labels(*load_model(scratch / "model.dw"), name, Tables::never, 1e-9);

@@ -1,17 +1,16 @@
-#include <hwy/targets.h>
-
 #include <algorithm>
 #include <catch2/generators/catch_generators.hpp>
 #include <cmath>
 #include <functional>
 #include <limits>
-#include <set>
 
 #include "deepwell/base/threads.h"
 #include "deepwell/graph/ops.h"
+#include "deepwell/graph/orthonormal.h"
 #include "deepwell/graph/tables.h"
 #include "deepwell/runtime/program.h"
 #include "support/errors.h"
+#include "support/instruction_sets.h"
 #include "support/numbers.h"
 
 namespace deepwell {
@@ -21,19 +20,12 @@ using testing::max_difference;
 using testing::random_array;
 using testing::random_index;
 
-/// Runs the checks in both precisions, with each instruction set that is built and that this CPU
-/// has.
+/// Runs the checks in both precisions, with each instruction set.
 void on_each_target(const std::function<void(DType, double epsilon)>& checks) {
-  std::set<std::string_view> done;
-  for (std::int64_t left = hwy::SupportedTargets(); left != 0; left &= left - 1) {
-    hwy::SetSupportedTargetsForTest(left);
-    hwy::GetChosenTarget().Update(left);
-    if (!done.insert(cpu_instruction_set()).second) continue;
-    CAPTURE(cpu_instruction_set());
+  testing::on_each_instruction_set([&] {
     checks(DType::float64, std::numeric_limits<double>::epsilon());
     checks(DType::float32, std::numeric_limits<float>::epsilon());
-  }
-  hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
 /// The array that has entry(i, j, k) at each position.
@@ -114,9 +106,11 @@ TEST_CASE("matmul agrees with the sum that defines it, at every awkward size") {
 TEST_CASE("segment products equal their gathered forms, for sorted and unsorted indices") {
   Rng rng(3);
   on_each_target([&](DType dtype, double epsilon) {
-    for (int round = 0; round < 20; ++round) {
-      const std::int64_t rows = rng.below(150), m = 1 + rng.below(40), n = 1 + rng.below(150),
-                         segments = 1 + rng.below(9);
+    for (int round = 0; round < 40; ++round) {
+      // The later rounds are thin enough to go row by row.
+      const std::int64_t rows = rng.below(150), segments = 1 + rng.below(9);
+      const std::int64_t m = round < 20 ? 1 + rng.below(40) : 1 + round % 9;
+      const std::int64_t n = 1 + rng.below(round < 20 ? 150 : 33);
       const Array entries = random_index(rng, rows, segments);
       if (round % 2 == 0) std::ranges::sort(entries.as<std::int32_t>());
       const Tensor index = constant(entries);
@@ -138,6 +132,34 @@ TEST_CASE("segment products equal their gathered forms, for sorted and unsorted 
       }
     }
   });
+}
+
+TEST_CASE("arithmetic and select repeat a number, a row or a column as broadcasting does") {
+  Rng rng(7);
+  on_each_target([&](DType dtype, double /*epsilon*/) {
+    for (const Dims& dims : {Dims{}, Dims{19}, Dims{1, 1, 19}, Dims{19, 3, 1}, Dims{19, 1, 19}}) {
+      const Tensor whole = constant(random_array(rng, {19, 3, 19}).converted(dtype));
+      const Tensor part = constant(random_array(rng, dims).converted(dtype));
+      const auto combined = [&](const Tensor& x) {
+        return evaluate((x - whole) / x + whole * x + select(whole < 0, x, whole) -
+                        select(whole < 0.5, whole, x));
+      };
+      CHECK(
+          identical(combined(part), combined(constant(evaluate(broadcast(part, whole.shape()))))));
+    }
+  });
+}
+
+TEST_CASE("orthonormal rows span the given ones in order, also where those depend on each other") {
+  Rng rng(8);
+  const Array given = random_array(rng, {2, 4, 6});
+  given.view({6}, 30).assign(given.view({6}, 24));
+  const Tensor basis = orthonormal_rows(constant(given));
+  const Array identity = tabled({2, 4, 4}, [](auto, auto j, auto k) { return j == k; });
+  CHECK(max_difference(evaluate(matmul(basis, basis, {.b = true})), identity) < 1e-14);
+  const Tensor lower = constant(tabled({2, 4, 4}, [](auto, auto j, auto k) { return k <= j; }));
+  const Tensor shares = matmul(constant(given), basis, {.b = true}) * lower;
+  CHECK(max_difference(evaluate(matmul(shares, basis)), given) < 1e-14);
 }
 
 TEST_CASE("elements move to the right places, in every dtype") {

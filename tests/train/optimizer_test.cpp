@@ -153,7 +153,42 @@ TEST_CASE("stacked matrices move as they would alone, unless muon_mode joins the
   CHECK(identical(narrow, Array(DType::float32, {3, 5})));
 }
 
-TEST_CASE("options of HybridMuon are refused for another optimizer") {
+TEST_CASE("SOAP solves least squares whose inputs are too alike for Adam") {
+  Rng rng(2);
+  const auto random = [&](const Dims& dims) { return constant(testing::random_array(rng, dims)); };
+  // Twelve inputs span six directions, of which each is a third as strong as the one before.
+  const Tensor strengths = exp(-1.1 * iota(6));
+  const Tensor x = matmul(random({2, 50, 6}) * strengths, random({2, 6, 12}));
+  const Tensor labels = matmul(x, random({2, 12, 3}));
+  const auto final_error = [&](const OptimizerSettings& settings) {
+    const Tensor weight = variable(Array(DType::float64, {2, 12, 3}));
+    const Tensor error = mean(square(matmul(x, weight) - labels));
+    Optimizer optimizer(settings, {{"weight", weight}});
+    Program gradient({grad(error, weight)});
+    std::vector<Array> results = optimizer.gradients();
+    for (int left = 300; left > 0; --left) {
+      gradient.run({}, results);
+      optimizer.step(0.2 * std::pow(left / 300.0, 2));
+    }
+    return evaluate(error).item();
+  };
+  const std::int64_t rank = GENERATE(8, 256);
+  CHECK(final_error({.type = "SOAP", .soap = {.precondition_rank = rank}}) <
+        final_error({.adam_beta2 = 0.95}) / 100);
+}
+
+TEST_CASE("SOAP starts as Adam, and leaves vectors to it") {
+  Rng rng(3);
+  const Array gradient = testing::random_array(rng, {2, 3, 5});
+  const Array expected = first_step({}, "weight", gradient);
+  CHECK(max_difference(first_step({.type = "SOAP"}, "weight", gradient), expected) < 1e-6);
+  const OptimizerSettings narrow{.type = "SOAP", .soap = {.precondition_rank = 1}};
+  CHECK(max_difference(first_step(narrow, "bias", gradient), expected) < 1e-12);
+  CHECK(max_difference(first_step(narrow, "weight", gradient), expected) > 0.9);
+}
+
+TEST_CASE("the options of one optimizer are refused for another") {
+  CHECK_FAILS(Optimizer({.soap = {.precondition_rank = 5}}, {}), "given options of SOAP");
   CHECK_FAILS(Optimizer({.muon = {.momentum = 0.5}}, {}), "given options of HybridMuon");
 }
 

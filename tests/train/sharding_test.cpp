@@ -45,7 +45,8 @@ struct OneFrame {
 };
 
 TEST_CASE("the shards of an optimizer do together what the whole one does") {
-  const OptimizerSettings settings{.type = GENERATE("Adam", "HybridMuon"), .weight_decay = 0.1};
+  const OptimizerSettings settings{.type = GENERATE("Adam", "HybridMuon", "SOAP"),
+                                   .weight_decay = 0.1};
   const int count = GENERATE(2, 3, 16);
   Rng rng(1);
   const std::vector<NamedVariable> whole{

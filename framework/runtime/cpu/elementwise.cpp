@@ -13,6 +13,7 @@
 #include "deepwell/graph/tables.h"
 #include "deepwell/runtime/backend.h"
 #include "deepwell/runtime/cpu/kernels.h"
+#include "deepwell/runtime/cpu/transposition-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace deepwell::cpu::HWY_NAMESPACE {
@@ -90,32 +91,59 @@ void unary(Operands operands, const View& result) {
   }
 }
 
+/// `count` runs of `size` results. An operand moves on by its step from run to run.
+template <class T>
+struct Runs {
+  const T *a, *b;
+  T* y;
+  std::size_t count, size, a_step, b_step;
+};
+
 template <class T, class Function, bool a_is_scalar, bool b_is_scalar>
-void binary_loop(const T* a, const T* b, T* y, std::size_t size) {
+void binary_loop(const Runs<T>& runs) {
   const hn::ScalableTag<T> d;
   const std::size_t lanes = hn::Lanes(d);
-  const auto first_a = hn::Set(d, *a);
-  const auto first_b = hn::Set(d, *b);
-  std::size_t at = 0;
-  HWY_UNROLL(2)
-  for (; at + lanes <= size; at += lanes) {
-    hn::StoreU(Function::apply(d, a_is_scalar ? first_a : hn::LoadU(d, a + at),
-                               b_is_scalar ? first_b : hn::LoadU(d, b + at)),
-               d, y + at);
-  }
-  if (const std::size_t rest = size - at; rest > 0) {
-    hn::StoreN(Function::apply(d, a_is_scalar ? first_a : hn::LoadN(d, a + at, rest),
-                               b_is_scalar ? first_b : hn::LoadN(d, b + at, rest)),
-               d, y + at, rest);
+  auto [a, b, y, count, size, a_step, b_step] = runs;
+  for (; count > 0; --count, a += a_step, b += b_step, y += size) {
+    const auto first_a = hn::Set(d, *a);
+    const auto first_b = hn::Set(d, *b);
+    std::size_t at = 0;
+    HWY_UNROLL(2)
+    for (; at + lanes <= size; at += lanes) {
+      hn::StoreU(Function::apply(d, a_is_scalar ? first_a : hn::LoadU(d, a + at),
+                                 b_is_scalar ? first_b : hn::LoadU(d, b + at)),
+                 d, y + at);
+    }
+    if (const std::size_t rest = size - at; rest > 0) {
+      hn::StoreN(Function::apply(d, a_is_scalar ? first_a : hn::LoadN(d, a + at, rest),
+                                 b_is_scalar ? first_b : hn::LoadN(d, b + at, rest)),
+                 d, y + at, rest);
+    }
   }
 }
 
+/// The operands are as lowering.h says.
 template <class T, class Function>
 void binary(Operands operands, const View& result) {
-  const auto loop = operands[0].size() == 1   ? binary_loop<T, Function, true, false>
-                    : operands[1].size() == 1 ? binary_loop<T, Function, false, true>
-                                              : binary_loop<T, Function, false, false>;
-  loop(operands[0].as<T>(), operands[1].as<T>(), result.as<T>(), result.size());
+  const auto is_line = [&](const View& view) {
+    return view.size() != 1 && view.size() != result.size();
+  };
+  const auto last = [](const View& view) {
+    return view.rank() == 0 ? 1 : view.dim(view.rank() - 1);
+  };
+  const bool has_line = is_line(operands[0]) || is_line(operands[1]);
+  const std::size_t size = has_line ? last(result) : result.size();
+  const auto is_scalar = [&](const View& view) {
+    return view.size() == 1 || (has_line && last(view) == 1);
+  };
+  const auto step = [&](const View& view) -> std::size_t {
+    return view.size() == last(view) ? 0 : last(view);
+  };
+  const auto loop = is_scalar(operands[0])   ? binary_loop<T, Function, true, false>
+                    : is_scalar(operands[1]) ? binary_loop<T, Function, false, true>
+                                             : binary_loop<T, Function, false, false>;
+  loop({operands[0].as<T>(), operands[1].as<T>(), result.as<T>(), result.size() / size, size,
+        step(operands[0]), step(operands[1])});
 }
 
 template <class T, bool less>
@@ -141,31 +169,52 @@ void choose(Operands operands, const View& result) {
   const Bits* if_true = operands[1].as<Bits>();
   const Bits* if_false = operands[2].as<Bits>();
   Bits* y = result.as<Bits>();
-  for (std::int64_t at = 0, size = result.size(); at < size; ++at) {
-    const Bits a = if_true[at];
-    const Bits b = if_false[at];
-    y[at] = condition[at] != 0 ? a : b;
-  }
+  const auto fill = [&](auto first, auto second) HWY_ATTR {
+    for (std::int64_t at = 0, size = result.size(); at < size; ++at) {
+      const Bits a = first(at);
+      const Bits b = second(at);
+      y[at] = condition[at] != 0 ? a : b;
+    }
+  };
+  const auto each = [](const Bits* values) {
+    return [values](std::int64_t at) { return values[at]; };
+  };
+  const auto same = [](const Bits* values) {
+    return [value = *values](std::int64_t) { return value; };
+  };
+  if (operands[1].size() == 1) return fill(same(if_true), each(if_false));
+  if (operands[2].size() == 1) return fill(each(if_true), same(if_false));
+  fill(each(if_true), each(if_false));
 }
 
 /// T_{n+1} = 2 t T_n - T_{n-1}, for one vector of rows at a time.
 template <class T>
 void chebyshev_basis(Operands operands, const View& result) {
   const hn::ScalableTag<T> d;
+  constexpr std::size_t kLanes = hn::MaxLanes(d);
   const std::size_t width = result.row_size;
   const std::size_t size = result.rows;
-  for (std::size_t first = 0; first < size; first += hn::Lanes(d)) {
-    const std::size_t rows = HWY_MIN(hn::Lanes(d), size - first);
+  for (std::size_t first = 0; first < size; first += kLanes) {
+    const std::size_t rows = HWY_MIN(kLanes, size - first);
     const auto t = hn::LoadN(d, operands[0].as<T>() + first, rows);
     const auto twice = hn::Add(t, t);
     auto previous = t;  // T_{-1} = T_1
     auto current = hn::Set(d, 1);
     T* basis = result.as<T>() + first * width;
-    for (std::size_t degree = 0; degree < width; ++degree) {
-      T lanes[hn::MaxLanes(d)];
-      hn::StoreU(current, d, lanes);
-      for (std::size_t row = 0; row < rows; ++row) basis[row * width + degree] = lanes[row];
-      previous = std::exchange(current, hn::MulSub(twice, current, previous));
+    for (std::size_t degree = 0; degree < width; degree += kLanes) {
+      hn::Vec<decltype(d)> square[kLanes];
+      for (auto& values : square) {
+        values = current;
+        previous = std::exchange(current, hn::MulSub(twice, current, previous));
+      }
+      transpose_square(d, square);
+      HWY_UNROLL(16)
+      for (std::size_t row = 0; row < kLanes; ++row) {
+        T* target = basis + row * width + degree;
+        if (row >= rows) continue;
+        degree + kLanes <= width ? hn::StoreU(square[row], d, target)
+                                 : hn::StoreN(square[row], d, target, width - degree);
+      }
     }
   }
 }

@@ -8,8 +8,9 @@
 #include "deepwell/graph/leaves.h"
 #include "deepwell/runtime/arena.h"
 #include "deepwell/runtime/backend.h"
-#include "deepwell/runtime/cpu/kernels.h"
+#include "deepwell/runtime/cpu/partial_sums.h"
 #include "deepwell/runtime/profile.h"
+#include "deepwell/runtime/row_form.h"
 
 namespace deepwell {
 namespace cpu {
@@ -37,13 +38,16 @@ class CpuExecutable final : public Executable {
       Pass& pass = passes_.emplace_back(Pass{.tiled = stage.rows.has_value()});
       for (const Instruction& instruction : stage.instructions) {
         const Tensor& tensor = instruction.tensor;
-        Call call{make_kernel(tensor.node()), access(tensor, {instruction.buffer, pass.tiled})};
+        Call call{(instruction.sums ? make_adding_kernel : make_kernel)(tensor.node()),
+                  access(tensor, {instruction.buffer, pass.tiled && !instruction.sums}),
+                  instruction.sums, instruction.addresses};
         for (std::size_t index = 0; index < instruction.operands.size(); ++index) {
           call.operands.push_back(access(tensor->operands[index], instruction.operands[index]));
         }
         pass.calls.push_back(std::move(call));
+        pass.sums |= instruction.sums;
         if (tensor->primitive->multiplications != nullptr &&
-            tensor->operands[1].shape().count().is_static())
+            is_fixed(instruction.sums ? tensor : tensor->operands[1]))
           pass.least_rows = kProductRows;
       }
     }
@@ -65,7 +69,7 @@ class CpuExecutable final : public Executable {
       if (buffer.kind == Buffer::Kind::temporary) address = arena + offsets_[index];
     }
     for (std::size_t stage = 0; stage < passes_.size(); ++stage) {
-      is_profiling() ? profile_pass(passes_[stage]) : run_pass(passes_[stage], {});
+      is_profiling() ? profile_pass(passes_[stage], bindings) : run_pass(passes_[stage], {});
       after_stage(stage);
     }
   }
@@ -90,16 +94,29 @@ class CpuExecutable final : public Executable {
   struct Call {
     Kernel kernel;
     Access result;
+    bool sums;
+    std::optional<int> addresses;
     std::vector<Access> operands;
+
+    /// Something that has the rows of the stage.
+    const Access& rows() const { return sums ? operands[0] : result; }
   };
 
   struct Pass {
     bool tiled = false;
+    bool sums = false;
     std::vector<Call> calls;
     std::int64_t least_rows = 1;
     std::int64_t tile_rows = 0;
     std::int64_t task_rows = 0;
+    std::int64_t row_work = 0;  // Elements.
     std::int64_t tile_bytes = 0;
+  };
+
+  struct Tile {
+    std::int64_t first_row = 0;
+    std::int64_t rows = 0;
+    std::int64_t task = 0;
   };
 
   Access access(const Tensor& tensor, const Operand& operand) {
@@ -149,56 +166,83 @@ class CpuExecutable final : public Executable {
 
   void choose_tiles(Pass& pass) const {
     std::int64_t widest = 1;
-    std::int64_t elements = 1;
+    pass.row_work = 1;
     for (const Call& call : pass.calls) {
-      widest = std::max(widest, row_bytes(call.result));
-      elements += layouts_[call.result.layout].row_size;
+      std::int64_t elements = layouts_[call.rows().layout].row_size;
+      widest = std::max(widest, row_bytes(call.rows()));
       for (const Access& operand : call.operands) {
-        if (operand.by_row) widest = std::max(widest, row_bytes(operand));
+        if (!operand.by_row) continue;
+        widest = std::max(widest, row_bytes(operand));
+        elements = std::max(elements, layouts_[operand.layout].row_size);
       }
+      pass.row_work += elements;
     }
     pass.tile_rows = std::max(pass.least_rows, kTileBytes / widest);
-    pass.task_rows = pass.tile_rows * (1 + kTaskElements / (elements * pass.tile_rows));
+    pass.task_rows = pass.tile_rows * (1 + kTaskElements / (pass.row_work * pass.tile_rows));
   }
 
-  void run_pass(const Pass& pass, Ticks ticks) const {
-    if (!pass.tiled) return run_tile(pass, 0, 0, ticks);
-    const std::int64_t rows = layouts_[pass.calls[0].result.layout].rows;
-    parallel_ranges(rows, pass.task_rows, [&](std::int64_t begin, std::int64_t end) {
+  View whole_view(const Access& access) const {
+    const Layout& layout = layouts_[access.layout];
+    return {addresses_[access.buffer], layout.rows, layout.row_size, &layout.dims};
+  }
+
+  void run_pass(const Pass& pass, Ticks ticks) {
+    if (!pass.tiled) return run_tile(pass, {}, ticks);
+    const std::int64_t rows = layouts_[pass.calls[0].rows().layout].rows;
+    if (pass.sums) plan_sums(pass, rows);
+    const std::int64_t task_rows = pass.sums ? partial_.lane_rows() : pass.task_rows;
+    parallel_ranges(rows, task_rows, [&](std::int64_t begin, std::int64_t end) {
+      const std::int64_t task = begin / task_rows;
+      if (pass.sums) partial_.clear(task);
       for (; begin < end; begin += pass.tile_rows) {
-        run_tile(pass, begin, std::min(pass.tile_rows, end - begin), ticks);
+        run_tile(pass, {begin, std::min(pass.tile_rows, end - begin), task}, ticks);
       }
     });
+    if (pass.sums) partial_.add_up();
+  }
+
+  void plan_sums(const Pass& pass, std::int64_t rows) {
+    partial_.sums.clear();
+    for (const Call& call : pass.calls) {
+      if (!call.sums) continue;
+      partial_.sums.push_back(
+          {whole_view(call.result), buffers_[call.result.buffer].tensor.dtype()});
+      if (call.addresses)
+        partial_.sums.back().addresses = whole_view(call.operands[*call.addresses]);
+    }
+    partial_.plan(rows, pass.task_rows, rows * pass.row_work);
   }
 
   /// The calls share the pass's wall time in proportion to what they took on all threads.
-  void profile_pass(const Pass& pass) const {
+  void profile_pass(const Pass& pass, const Bindings& bindings) {
     std::vector<std::atomic<Clock::rep>> ticks(pass.calls.size());
     const Clock::time_point start = Clock::now();
     run_pass(pass, ticks);
     const std::chrono::duration<double> wall = Clock::now() - start;
     const double total = std::accumulate(ticks.begin(), ticks.end(), 1.0);
     for (std::size_t index = 0; index < ticks.size(); ++index) {
-      record_time(buffers_[pass.calls[index].result.buffer].tensor.node(),
+      record_time(buffers_[pass.calls[index].result.buffer].tensor.node(), bindings,
                   wall.count() * static_cast<double>(ticks[index]) / total);
     }
   }
 
-  void run_tile(const Pass& pass, std::int64_t first_row, std::int64_t rows, Ticks ticks) const {
+  void run_tile(const Pass& pass, const Tile& tile, Ticks ticks) const {
     // Each thread has its own. No kernel runs a program, so they are never in use twice.
     thread_local Array tile_memory;
     thread_local std::vector<View> operands;
     tile_memory.reset(DType::boolean, {pass.tile_bytes});
-    std::byte* tile = tile_memory.bytes().data();
+    std::byte* memory = tile_memory.bytes().data();
 
-    const auto view = [&](const Access& access) -> View {
-      const Layout& layout = layouts_[access.layout];
-      std::byte* data = access.in_tile ? tile + offsets_[access.buffer] : addresses_[access.buffer];
-      if (access.by_row && !access.in_tile) data += first_row * row_bytes(access);
-      return {data, access.by_row ? rows : layout.rows, layout.row_size, &layout.dims};
+    const auto view = [&](const Access& access) {
+      View part = whole_view(access);
+      if (access.in_tile) part.data = memory + offsets_[access.buffer];
+      if (access.by_row && !access.in_tile) part.data += tile.first_row * row_bytes(access);
+      if (access.by_row) part.rows = tile.rows;
+      return part;
     };
+    std::size_t sums = 0;
     for (const Call& call : pass.calls) {
-      const View result = view(call.result);
+      const View result = call.sums ? partial_.part(tile.task, sums++) : view(call.result);
       if (result.size() == 0) continue;
       operands.clear();
       for (const Access& operand : call.operands) operands.push_back(view(operand));
@@ -215,6 +259,7 @@ class CpuExecutable final : public Executable {
   std::vector<std::byte*> addresses_;  // [buffer]
   ArenaPlanner planner_, tile_planner_;
   Array arena_;
+  PartialSums partial_;  // Of the pass in hand.
   bool planned_ = false;
 };
 

@@ -33,4 +33,10 @@ struct Gemm {
 void gemm(const Gemm<float>& product);
 void gemm(const Gemm<double>& product);
 
+/// A product is fastest on multiples of these rows and columns, and packs `block` columns at once.
+struct GemmGrain {
+  std::int64_t rows, columns, block;
+};
+GemmGrain gemm_grain(std::int64_t element_bytes);
+
 }  // namespace deepwell::cpu

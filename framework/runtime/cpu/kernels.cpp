@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "deepwell/base/threads.h"
 #include "deepwell/graph/host_map.h"
 
 namespace deepwell::cpu {
@@ -14,25 +15,39 @@ Kernel make_kernel(const Node& node) {
       (*function)(rows, result.row_size);
     };
   }
-  for (const auto family : {elementwise_kernel, layout_kernel, pair_kernel, product_kernel,
-                            special_kernel, sum_kernel}) {
+  for (const auto family : {elementwise_kernel, layout_kernel, orthonormal_kernel, pair_kernel,
+                            thin_product_kernel, product_kernel, special_kernel, sum_kernel}) {
     if (Kernel kernel = family(node)) return kernel;
   }
   throw Error("the CPU back end has no kernel for {} of {}", node.primitive->name, node.type);
 }
 
+Kernel make_adding_kernel(const Node& node) {
+  for (const auto family : {thin_adding_kernel, product_adding_kernel, sum_adding_kernel}) {
+    if (Kernel kernel = family(node)) return kernel;
+  }
+  throw Error("the CPU back end cannot add up {} of {}", node.primitive->name, node.type);
+}
+
+Kernel from_zero(Kernel adding, const Node& node) {
+  return [adding = std::move(adding), bytes = byte_size(node.type.scalar.dtype)](
+             Operands operands, const View& result) {
+    // Scanning twice pays only if adding a row costs much more than skipping it.
+    const bool is_large = result.row_size >= 32 && operands[0].rows * result.row_size >= 32768;
+    const std::int64_t parts = is_large ? usable_threads() : 1;
+    parallel_ranges(result.rows, (result.rows + parts - 1) / parts,
+                    [&](std::int64_t begin, std::int64_t end) {
+                      const View own{result.data + begin * result.row_size * bytes, end - begin,
+                                     result.row_size, result.whole, begin};
+                      std::fill_n(own.data, own.size() * bytes, std::byte{0});
+                      adding(operands, own);
+                    });
+  };
+}
+
 std::span<const std::int32_t> checked_index(const View& index, std::int64_t bound) {
   const std::span<const std::int32_t> entries(index.as<std::int32_t>(), index.rows);
-  const auto limit = static_cast<std::uint32_t>(std::min<std::int64_t>(bound, 1LL << 31));
-  const auto outside = [&](std::int32_t entry) {
-    return static_cast<std::uint32_t>(entry) >= limit;
-  };
-  int any_outside = 0;  // Without an early exit, the loop vectorises.
-  for (const std::int32_t entry : entries) any_outside |= static_cast<int>(outside(entry));
-  if (any_outside != 0) {
-    throw Error("index {} is outside the {} rows that it addresses",
-                *std::ranges::find_if(entries, outside), bound);
-  }
+  if (!entries.empty()) index_range(entries, bound);
   return entries;
 }
 

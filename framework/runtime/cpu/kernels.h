@@ -12,8 +12,9 @@ namespace deepwell::cpu {
 struct View {
   std::byte* data;
   std::int64_t rows;
-  std::int64_t row_size;  // Elements.
-  const Dims* whole;      // The dims of the whole tensor.
+  std::int64_t row_size;       // Elements.
+  const Dims* whole;           // The dims of the whole tensor.
+  std::int64_t first_row = 0;  // Within it. Only an adding kernel's result has to tell.
 
   std::int64_t size() const { return rows * row_size; }
   int rank() const { return whole->rank(); }
@@ -35,13 +36,29 @@ using Kernel = std::function<void(Operands operands, const View& result)>;
 /// The node must outlive its kernel. Throws if the CPU has none for it.
 Kernel make_kernel(const Node& node);
 
+/// For a sum over rows (row_form.h). The kernel adds the terms of the operands' rows to its result.
+/// With an index, the result may be only some rows of the sum, and terms for others are left out.
+Kernel make_adding_kernel(const Node& node);
+
+/// The whole sum, for an adding kernel with an index. Each thread owns some rows of the result and
+/// scans all of the index, which keeps the order of additions.
+Kernel from_zero(Kernel adding, const Node& node);
+
 // One family of primitives each. They return nothing for the others.
 Kernel elementwise_kernel(const Node& node);
 Kernel layout_kernel(const Node& node);
+Kernel orthonormal_kernel(const Node& node);
 Kernel pair_kernel(const Node& node);
 Kernel product_kernel(const Node& node);
 Kernel special_kernel(const Node& node);
 Kernel sum_kernel(const Node& node);
+Kernel thin_product_kernel(const Node& node);
+Kernel product_adding_kernel(const Node& node);
+Kernel sum_adding_kernel(const Node& node);
+Kernel thin_adding_kernel(const Node& node);
+
+/// total += terms
+void add_elements(DType dtype, const std::byte* terms, std::byte* total, std::int64_t count);
 
 /// make(T()) for the C++ type of a floating-point dtype.
 template <class Make>
@@ -67,6 +84,10 @@ Kernel for_bits(DType dtype, const Make& make) {
   if (bytes == 4) return make(std::uint32_t());
   return make(std::uint64_t());
 }
+
+/// The least and the greatest entry of an index that has some. Throws unless all are below `bound`.
+std::pair<std::int64_t, std::int64_t> index_range(std::span<const std::int32_t> index,
+                                                  std::int64_t bound);
 
 /// The entries of an index, once all are known to be below `bound`.
 std::span<const std::int32_t> checked_index(const View& index, std::int64_t bound);

@@ -82,7 +82,8 @@ class ProductList {
     Index total = 0;
     for (const Block& block : blocks_) total += work(block);
     // Every cut packs some factor once more, so cut no finer than balance needs.
-    const Index share = std::max(kTaskWork, total / (Index{3} * thread_count()));
+    const Index threads = usable_threads();
+    const Index share = std::max(kTaskWork, total / (threads > 1 ? 3 * threads : 1));
 
     tasks_.clear();
     Index gathered = share;
@@ -108,13 +109,13 @@ class ProductList {
   void cut(Index index, Index parts) {
     const auto divide_up = [](Index a, Index b) { return (a + b - 1) / b; };
     const Index rows = blocks_[index].rows;
+    const GemmGrain grain = gemm_grain(sizeof(T));
     Index down = divide_up(rows, 240);
-    Index across = divide_up(columns_, 128);
+    Index across = divide_up(columns_, grain.block);
     while (down * across < parts) ++(rows / down > columns_ / across ? down : across);
 
-    constexpr Index kColumnUnit = 64 / sizeof(T);
-    const Index height = divide_up(divide_up(rows, down), 6) * 6;
-    const Index width = divide_up(divide_up(columns_, across), kColumnUnit) * kColumnUnit;
+    const Index height = divide_up(divide_up(rows, down), grain.rows) * grain.rows;
+    const Index width = divide_up(divide_up(columns_, across), grain.columns) * grain.columns;
     for (Index row = 0; row < rows; row += height) {
       for (Index column = 0; column < columns_; column += width) {
         tasks_.push_back(
@@ -217,7 +218,37 @@ void sum_outer_products(Operands operands, const View& result) {
   products.run();
 }
 
+/// Adds aᵀ b over some rows of both to `total`.
+template <class T>
+void add_outer_products(const View& a, const View& b, Index begin, Index length, T* total) {
+  gemm(Gemm<T>{a.row_size, b.row_size, length, matrix_of<T>(a, true).from(0, begin),
+               matrix_of<T>(b, false).from(begin, 0), total, b.row_size, true});
+}
+
+template <class T>
+void add_by_segment(Operands operands, const View& result) {
+  for_each_run(checked_index(operands[0], (*result.whole)[0]), [&](const Run& run) {
+    const Index row = run.segment - result.first_row;
+    if (row < 0 || row >= result.rows) return;
+    add_outer_products(operands[1], operands[2], run.begin, run.length,
+                       result.as<T>() + row * result.row_size);
+  });
+}
+
+template <class T>
+void add_all_rows(Operands operands, const View& result) {
+  add_outer_products(operands[0], operands[1], 0, operands[0].rows, result.as<T>());
+}
+
 }  // namespace
+
+Kernel product_adding_kernel(const Node& node) {
+  return for_floats(node.type.scalar.dtype, [&]<class T>(T) -> Kernel {
+    if (node.primitive == &op::matmul) return add_all_rows<T>;
+    if (node.primitive == &op::segment_outer) return add_by_segment<T>;
+    return {};
+  });
+}
 
 Kernel product_kernel(const Node& node) {
   return for_floats(node.type.scalar.dtype, [&]<class T>(T) -> Kernel {

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <limits>
 
-#include "deepwell/base/threads.h"
 #include "deepwell/graph/indexing.h"
 #include "deepwell/graph/reductions.h"
 #include "deepwell/runtime/cpu/kernels.h"
@@ -111,41 +110,83 @@ Kernel reduction_kernel(int axis) {
   };
 }
 
-/// The part of a scatter that lands in rows `begin` to `end` - 1.
-template <class T, class Reduction>
-void scatter_into(const T* rows, std::span<const std::int32_t> index, const View& result,
-                  std::int64_t begin, std::int64_t end) {
+template <class T>
+void add_rows(Operands operands, const View& result) {
+  const T* rows = operands[0].as<T>();
   const std::int64_t width = result.row_size;
+  if (width == 1) {
+    const T term = reduce_run<T, Sum<T>>(rows, operands[0].rows);
+    return accumulate<T, Sum<T>>(&term, result.as<T>(), 1);
+  }
+  for (std::int64_t row = 0; row < operands[0].rows; ++row)
+    accumulate<T, Sum<T>>(rows + row * width, result.as<T>(), width);
+}
+
+/// Combines each row into that of the result which the index names, if the result holds it.
+template <class T, class Reduction>
+void scatter_rows(Operands operands, const View& result) {
+  const T* rows = operands[0].as<T>();
   T* totals = result.as<T>();
-  std::fill(totals + begin * width, totals + end * width, Reduction::kIdentity);
-  for (const std::int32_t target : index) {
-    if (target >= begin && target < end)
-      accumulate<T, Reduction>(rows, totals + target * width, width);
-    rows += width;
+  const std::int64_t width = result.row_size;
+  const std::int64_t first = result.first_row;
+  const std::int64_t count = result.rows;
+  const auto index = checked_index(operands[1], (*result.whole)[0]);
+  for (std::int64_t begin = 0, end = 0; begin < std::ssize(index); begin = end) {
+    const std::int64_t target = index[end++] - first;
+    if (target < 0 || target >= count) continue;
+    if (width > 1) {
+      accumulate<T, Reduction>(rows + begin * width, totals + target * width, width);
+      continue;
+    }
+    // One by one, each number would wait for the store of the one before it.
+    while (end < std::ssize(index) && index[end] == index[begin]) ++end;
+    const T run = reduce_run<T, Reduction>(rows + begin, end - begin);
+    accumulate<T, Reduction>(&run, totals + target, 1);
   }
 }
 
-/// Each thread owns some rows of the result and scans the whole index, which keeps the order of
-/// additions. That pays only if adding a row costs much more than skipping it.
-template <class T, class Reduction>
-void scatter_rows(Operands operands, const View& result) {
-  const auto index = checked_index(operands[1], result.rows);
-  const bool is_large = result.row_size >= 32 && operands[0].size() >= 32768;
-  const std::int64_t parts = is_large ? thread_count() : 1;
-  parallel_ranges(result.rows, (result.rows + parts - 1) / parts,
-                  [&](std::int64_t begin, std::int64_t end) {
-                    scatter_into<T, Reduction>(operands[0].as<T>(), index, result, begin, end);
-                  });
+template <class T>
+void scatter_maxima(Operands operands, const View& result) {
+  std::fill_n(result.as<T>(), result.size(), Max<T>::kIdentity);
+  scatter_rows<T, Max<T>>(operands, result);
+}
+
+Kernel find_adding_kernel(const Node& node) {
+  return for_numbers(node.type.scalar.dtype, [&]<class T>(T) -> Kernel {
+    if (node.primitive == &op::sum) return add_rows<T>;
+    if (node.primitive == &op::scatter_add) return scatter_rows<T, Sum<T>>;
+    return {};
+  });
 }
 
 Kernel find_kernel(const Node& node) {
+  if (node.primitive == &op::scatter_add) return from_zero(find_adding_kernel(node), node);
   return for_numbers(node.type.scalar.dtype, [&]<class T>(T) -> Kernel {
     if (node.primitive == &op::sum) return reduction_kernel<T, Sum<T>>(node.axis());
     if (node.primitive == &op::max) return reduction_kernel<T, Max<T>>(node.axis());
-    if (node.primitive == &op::scatter_add) return scatter_rows<T, Sum<T>>;
-    if (node.primitive == &op::segment_max) return scatter_rows<T, Max<T>>;
+    if (node.primitive == &op::segment_max) return scatter_maxima<T>;
     return {};
   });
+}
+
+void add_to_total(DType dtype, const std::byte* terms, std::byte* total, std::int64_t count) {
+  const auto add = [&]<class T>(T) HWY_ATTR {
+    accumulate<T, Sum<T>>(reinterpret_cast<const T*>(terms), reinterpret_cast<T*>(total), count);
+  };
+  if (dtype == DType::float32) add(float());
+  if (dtype == DType::float64) add(double());
+  if (dtype == DType::int32) add(std::int32_t());
+  if (dtype == DType::int64) add(std::int64_t());
+}
+
+std::pair<std::int64_t, std::int64_t> extremes(std::span<const std::int32_t> index) {
+  std::int32_t lowest = index[0];
+  std::int32_t highest = index[0];
+  for (const std::int32_t entry : index) {
+    lowest = entry < lowest ? entry : lowest;
+    highest = entry > highest ? entry : highest;
+  }
+  return {lowest, highest};
 }
 
 }  // namespace
@@ -155,9 +196,30 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace deepwell::cpu {
 
+HWY_EXPORT(add_to_total);
+HWY_EXPORT(extremes);
+HWY_EXPORT(find_adding_kernel);
 HWY_EXPORT(find_kernel);
 
 Kernel sum_kernel(const Node& node) { return HWY_DYNAMIC_DISPATCH(find_kernel)(node); }
+
+Kernel sum_adding_kernel(const Node& node) {
+  return HWY_DYNAMIC_DISPATCH(find_adding_kernel)(node);
+}
+
+void add_elements(DType dtype, const std::byte* terms, std::byte* total, std::int64_t count) {
+  HWY_DYNAMIC_DISPATCH(add_to_total)(dtype, terms, total, count);
+}
+
+std::pair<std::int64_t, std::int64_t> index_range(std::span<const std::int32_t> index,
+                                                  std::int64_t bound) {
+  const auto [lowest, highest] = HWY_DYNAMIC_DISPATCH(extremes)(index);
+  if (lowest < 0 || highest >= bound) {
+    throw Error("index {} is outside the {} rows that it addresses", lowest < 0 ? lowest : highest,
+                bound);
+  }
+  return {lowest, highest};
+}
 
 }  // namespace deepwell::cpu
 #endif

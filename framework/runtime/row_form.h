@@ -1,0 +1,27 @@
+#pragma once
+
+#include <optional>
+
+#include "deepwell/graph/tensor.h"
+
+namespace deepwell {
+
+/// How a node can be computed a few rows at a time.
+struct RowForm {
+  /// Those of the result or, if it `sums`, of the operands. None if it needs its operands whole.
+  std::optional<Extent> rows;
+  /// Whether each row of the operands adds a term to the result.
+  bool sums = false;
+  /// For a sum whose result may be large, the operand that tells which of its rows a term goes to.
+  std::optional<int> addresses;
+
+  /// Whether a tile needs only its own rows of that operand.
+  bool reads_by_row(const Node& node, int operand) const;
+};
+
+RowForm row_form(const Tensor& tensor);
+
+/// Whether its size is the same in every run.
+inline bool is_fixed(const Tensor& tensor) { return tensor.shape().count().is_static(); }
+
+}  // namespace deepwell
