@@ -38,6 +38,7 @@ void DomainSearch::prepare(const Domain& domain, double cutoff) {
   if (!domain.neighbors.empty()) return;
 
   present_.origin = atoms.origin;
+  present_.cell = atoms.cell;
   present_.positions.clear();
   source_.clear();
   place_.resize(atoms.size());

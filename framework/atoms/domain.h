@@ -10,7 +10,8 @@
 namespace deepwell {
 
 /// The part of a system that one process of an MD program holds: its own atoms, and then ghosts,
-/// which are copies of atoms that lie within the cutoff of an own one. It has no cell.
+/// which are copies of atoms that lie within the cutoff of an own one. Only a domain with neither
+/// ghosts nor a list, which is then the whole system, may have a cell.
 struct Domain {
   /// Changes [atom, width] numbers in place. All processes call it together.
   using Communicate = std::function<void(std::span<double> rows, std::int64_t width)>;

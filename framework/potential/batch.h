@@ -12,7 +12,7 @@
 namespace deepwell {
 
 /// An edge leads from a centre atom to one of its neighbours, and a bundle holds the edges of one
-/// centre to one type of neighbour, by length. This is the order of the bundles.
+/// centre to one type of neighbour. This is the order of the bundles.
 enum class EdgeOrder : std::uint8_t {
   /// By centre and then by neighbour type. The edges of an atom stand together.
   by_centre,

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <numeric>
 #include <utility>
 
 #include "deepwell/atoms/virtual_atoms.h"
@@ -72,13 +71,9 @@ Feeds& BatchBuilder::build(const Frame& frame, const Surroundings& surroundings)
   const std::array frames{&frame};
   order_atoms(frames);
   feed_fields(frames);
-  outer_place_.resize(surroundings.types.size());
-  if (surroundings.originals.empty()) {
-    std::iota(outer_place_.begin(), outer_place_.end(), static_cast<std::int32_t>(frame.size()));
-  } else {
-    std::ranges::transform(surroundings.originals, outer_place_.begin(),
-                           [&](std::int32_t original) { return place_[original]; });
-  }
+  outer_place_.resize(surroundings.originals.size());
+  std::ranges::transform(surroundings.originals, outer_place_.begin(),
+                         [&](std::int32_t original) { return place_[original]; });
   make_lists(frames);
   return feeds_;
 }
@@ -100,8 +95,7 @@ void BatchBuilder::make_lists(FrameList frames) {
         overflowing_[chunk] = centre;
       }
       const Atom atom = atoms_[centre];
-      const std::int32_t* places =
-          surroundings_ != nullptr ? outer_place_.data() : &place_[first_atom_[atom.frame]];
+      const Places places = places_in(atom.frame);
       for (ListBuilder& list : lists_) {
         list.add(chunk, centre, candidates, places);
         check_table_start(candidates, list.request().table_start, *frames[atom.frame],
@@ -183,6 +177,12 @@ FrameList BatchBuilder::add_virtual_atoms(FrameList frames) {
   return FrameList(doubled_list_);
 }
 
+Places BatchBuilder::places_in(std::int32_t frame) const {
+  if (surroundings_ == nullptr) return {&place_[first_atom_[frame]]};
+  if (!outer_place_.empty()) return {outer_place_.data()};
+  return {.offset = static_cast<std::int32_t>(atoms_.size())};
+}
+
 std::int32_t BatchBuilder::given_number(Atom atom) const {
   return surroundings_ != nullptr ? surroundings_->centres[atom.index] : atom.index;
 }
@@ -191,13 +191,14 @@ Candidates& BatchBuilder::candidates_of(FrameList frames, std::int32_t centre) c
   thread_local Candidates candidates;
   const Atom atom = atoms_[centre];
   if (surroundings_ != nullptr) {
-    candidates.find(surroundings_->search, given_number(atom), surroundings_->types, cutoff_);
+    candidates.find(surroundings_->search, given_number(atom), surroundings_->types,
+                    list_types_.count, cutoff_);
     return candidates;
   }
   const auto search = [&](std::int32_t index, std::vector<Neighbor>& found) {
     searches_[atom.frame].find(index, found);
   };
-  candidates.find(search, atom.index, frames[atom.frame]->types, cutoff_);
+  candidates.find(search, atom.index, frames[atom.frame]->types, list_types_.count, cutoff_);
   if (!virtual_scales_.empty())
     candidates.join_real_atoms(atom.index, frames[atom.frame]->positions);
   return candidates;

@@ -62,6 +62,7 @@ class BatchBuilder {
   /// Appends them to the batch's atoms, and returns the frames that hold them.
   FrameList add_virtual_atoms(FrameList frames);
   void make_lists(FrameList frames);
+  Places places_in(std::int32_t frame) const;
   /// The number by which the atom's neighbours, and the user, know it.
   std::int32_t given_number(Atom atom) const;
   Candidates& candidates_of(FrameList frames, std::int32_t centre) const;
@@ -78,7 +79,7 @@ class BatchBuilder {
   bool warned_ = false;
 
   const Surroundings* surroundings_ = nullptr;  // Those of the present build, if it has any.
-  std::vector<std::int32_t> outer_place_;       // [atom of them], where its edges lead.
+  std::vector<std::int32_t> outer_place_;       // [atom of them], if they have originals.
 
   Feeds feeds_;
   std::vector<Frame> doubled_;

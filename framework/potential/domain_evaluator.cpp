@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <unordered_set>
 
 #include "deepwell/graph/rewrite.h"
 
 // The batch's atoms are some of the domain's own, the centres. An edge leads to a site. The sites
-// are the centres, and after them the whole domain, so that any neighbour has one.
+// are the centres, and after them atoms of the domain: all if the model passes messages, and else
+// the neighbours.
 
 namespace deepwell {
 namespace {
@@ -17,11 +19,6 @@ constexpr const char* kSites = "sites";
 constexpr const char* kDomainRows = "domain_rows";
 constexpr const char* kOwn = "own";                     // [atom], its position in the domain.
 constexpr const char* kOwnPositions = "own_positions";  // [atom, 3], Å
-
-/// Without messages, a few centres are evaluated at a time, which bounds the memory and keeps it in
-/// the cache. Each batch also takes time in proportion to the whole domain, so they are not many.
-constexpr std::int64_t kBatchCentres = 512;
-constexpr std::int64_t kMaxBatches = 64;
 
 enum Result : std::uint8_t { kAtomEnergies, kForces, kVirial, kAtomVirials };
 
@@ -88,13 +85,18 @@ bool passes_messages(const Model& model) {
                              [&](const Tensor& node) { return is_neighbor_list(batch, node); });
 }
 
+std::int64_t centres_at_a_time(const Batch& batch) {
+  return std::ranges::any_of(*batch.lists, &ListRequest::angles) ? 24 : 384;
+}
+
 struct DomainEvaluator::Compiled {
   /// Processes that exchange rows must keep in step, and one with tables may repeat a run.
-  Compiled(const Model& model, const HostMap* exchange, bool relays, bool atom_virials)
+  Compiled(const Model& model, const HostMap* exchange, Tables tables, bool relays,
+           bool atom_virials)
       : program(
             {trace(model, exchange)},
             [&](const Tensors& values) { return derive(model, values[0], relays, atom_virials); },
-            exchange != nullptr ? Tables::never : Tables::when_faster),
+            exchange != nullptr ? Tables::never : tables),
         builder(model.batch_builder(batch, Overflow::warn_once)) {}
 
   Tensor trace(const Model& model, const HostMap* exchange) const {
@@ -123,8 +125,9 @@ struct DomainEvaluator::Compiled {
   BatchBuilder builder;
 };
 
-DomainEvaluator::DomainEvaluator(const Model& model)
+DomainEvaluator::DomainEvaluator(const Model& model, Tables tables)
     : model_(model),
+      tables_(tables),
       passes_messages_(passes_messages(model)),
       exchange_(
           [this](std::span<double> rows, std::int64_t width) {
@@ -147,8 +150,8 @@ DomainEvaluator::~DomainEvaluator() = default;
 DomainEvaluator::Compiled& DomainEvaluator::compiled(bool exchanges, bool atom_virials) {
   std::unique_ptr<Compiled>& entry = compiled_[(exchanges ? 2 : 0) + (atom_virials ? 1 : 0)];
   if (!entry) {
-    entry = std::make_unique<Compiled>(model_, exchanges ? &exchange_ : nullptr, passes_messages_,
-                                       atom_virials);
+    entry = std::make_unique<Compiled>(model_, exchanges ? &exchange_ : nullptr, tables_,
+                                       passes_messages_, atom_virials);
   }
   return *entry;
 }
@@ -174,9 +177,10 @@ const DomainEvaluator::Share& DomainEvaluator::operator()(const Domain& domain, 
   share_.atom_virials.assign(atom_virials ? 9 * atoms.size() : 0, 0);
   if (centres_.empty() && !exchanges) return share_;
 
+  site_of_.assign(atoms.size(), -1);
   const std::int64_t count = std::ssize(centres_);
   const std::int64_t batches =
-      passes_messages_ ? 1 : std::clamp<std::int64_t>(count / kBatchCentres, 1, kMaxBatches);
+      passes_messages_ ? 1 : std::max<std::int64_t>(1, count / centres_at_a_time(chosen.batch));
   for (std::int64_t batch = 0; batch < batches; ++batch) {
     const std::int64_t begin = count * batch / batches;
     evaluate(chosen, std::span(centres_).subspan(begin, count * (batch + 1) / batches - begin));
@@ -253,6 +257,27 @@ void DomainEvaluator::gather_centres(std::span<const std::int32_t> centres) {
   model_.check_inputs(frame_);
 }
 
+void DomainEvaluator::number_sites(const Batch& batch, Feeds& feeds) {
+  if (passes_messages_) {
+    sites_.resize(domain_->atoms.size());
+    std::iota(sites_.begin(), sites_.end(), 0);
+    return;
+  }
+  const auto centres = static_cast<std::int32_t>(frame_.size());
+  sites_.clear();
+  for (std::size_t list = 0; list < batch.lists->size(); ++list) {
+    for (std::int32_t& end : feeds.inputs.at(list_item(list, "edge_neighbor")).as<std::int32_t>()) {
+      std::int32_t& site = site_of_[end - centres];
+      if (site < 0) {
+        site = centres + static_cast<std::int32_t>(sites_.size());
+        sites_.push_back(end - centres);
+      }
+      end = site;
+    }
+  }
+  for (const std::int32_t atom : sites_) site_of_[atom] = -1;
+}
+
 void DomainEvaluator::evaluate(Compiled& compiled, std::span<const std::int32_t> centres) {
   const Frame& atoms = domain_->atoms;
   gather_centres(centres);
@@ -262,7 +287,8 @@ void DomainEvaluator::evaluate(Compiled& compiled, std::span<const std::int32_t>
   Feeds& feeds = compiled.builder.build(frame_, {atoms.types, centres, originals_, search});
 
   const std::int64_t count = frame_.size();
-  feeds.extents[kSites] = count + atoms.size();
+  number_sites(compiled.batch, feeds);
+  feeds.extents[kSites] = count + std::ssize(sites_);
   feeds.extents[kDomainRows] = atoms.size() + 1;
   feeds.inputs.at("frame_first_type").as<std::int32_t>()[0] = std::max(domain_->first_type, 0);
   const auto sources = feeds.inputs.at("atom_source").as<std::int32_t>();
@@ -288,7 +314,7 @@ void DomainEvaluator::add_results(std::span<const std::int32_t> own) {
   const auto add_sites = [&](Result result, std::vector<double>& total, std::int64_t width) {
     const auto rows = results_[result].as<double>();
     for (std::int64_t site = 0; site < std::ssize(rows) / width; ++site) {
-      add_row(rows, site, total, site < count ? own[site] : site - count, width);
+      add_row(rows, site, total, site < count ? own[site] : sites_[site - count], width);
     }
   };
   add_sites(kForces, share_.forces, 3);

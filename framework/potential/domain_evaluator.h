@@ -11,6 +11,10 @@ namespace deepwell {
 /// Whether an atom's output depends on more of its neighbours than their types and places.
 bool passes_messages(const Model& model);
 
+/// For a model that has been traced on `batch`: enough centres to make its products
+/// efficient, and few enough for the last-level cache.
+std::int64_t centres_at_a_time(const Batch& batch);
+
 /// A compiled potential for the domains of an MD program. It must not outlive the model.
 ///
 /// No model knows of ghosts. Wherever its graph reads a neighbour's row, this puts an exchange of
@@ -18,7 +22,7 @@ bool passes_messages(const Model& model);
 class DomainEvaluator {
  public:
   /// Throws unless the model predicts an energy, and has no spin.
-  explicit DomainEvaluator(const Model& model);
+  explicit DomainEvaluator(const Model& model, Tables tables = Tables::when_faster);
   DomainEvaluator(const DomainEvaluator&) = delete;
   DomainEvaluator& operator=(const DomainEvaluator&) = delete;
   ~DomainEvaluator();
@@ -44,10 +48,12 @@ class DomainEvaluator {
   void check_types() const;
   void find_originals();
   void gather_centres(std::span<const std::int32_t> centres);
+  void number_sites(const Batch& batch, Feeds& feeds);
   void evaluate(Compiled& compiled, std::span<const std::int32_t> centres);
   void add_results(std::span<const std::int32_t> own);
 
   const Model& model_;
+  Tables tables_;
   bool passes_messages_;
   HostMap exchange_;
   std::array<std::unique_ptr<Compiled>, 4> compiled_;
@@ -56,6 +62,8 @@ class DomainEvaluator {
   DomainSearch search_;
   std::vector<std::int32_t> centres_;    // The own atoms that are present.
   std::vector<std::int32_t> originals_;  // See Surroundings.
+  std::vector<std::int32_t> sites_;      // [site past the centres], its position in the domain.
+  std::vector<std::int32_t> site_of_;    // [atom], the reverse while they are numbered, or -1.
   Frame frame_;                          // The centres in hand.
   std::vector<Array> results_;
   Share share_;

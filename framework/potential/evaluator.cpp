@@ -8,9 +8,6 @@
 namespace deepwell {
 namespace {
 
-/// Enough atoms to make the products efficient, and few enough for the last-level cache.
-constexpr std::int64_t kBatchAtoms = 384;
-
 constexpr const char* kPositions = "positions";  // [atom as given, 3], Å, inside the cell.
 
 void feed_positions(FrameList frames, Feeds& feeds) {
@@ -35,7 +32,14 @@ Evaluator::Evaluator(const Model& model, Tables tables, Extras extras)
     : model_(model),
       extras_(extras),
       program_(compile(tables)),
-      builder_(model.batch_builder(batch_, Overflow::warn_once)) {}
+      builder_(model.batch_builder(batch_, Overflow::warn_once)) {
+  if (model.output().is_energy && batch_.virtual_scales->empty() && !extras.descriptor &&
+      !passes_messages(model)) {
+    in_parts_ = std::make_unique<DomainEvaluator>(model, tables);
+  }
+}
+
+Evaluator::~Evaluator() = default;
 
 TabulatingProgram Evaluator::compile(Tables tables) {
   if (extras_.atom_virial && !model_.output().is_energy) {
@@ -74,8 +78,35 @@ std::vector<Prediction> Evaluator::operator()(std::span<const Frame> frames) {
     list.push_back(&frame);
   }
   std::vector<Prediction> predictions;
-  for (const FrameList batch : in_batches(list, kBatchAtoms)) evaluate(batch, predictions);
+  for (auto next = list.begin(); next != list.end();) {
+    const auto large =
+        std::find_if(next, list.end(), [&](const Frame* frame) { return takes_in_parts(*frame); });
+    for (const FrameList batch : in_batches({next, large}, centres_at_a_time(batch_)))
+      evaluate(batch, predictions);
+    next = large;
+    if (next != list.end()) predictions.push_back(evaluate_in_parts(**next++));
+  }
   return predictions;
+}
+
+bool Evaluator::takes_in_parts(const Frame& frame) const {
+  // A domain would take an atom of a negative type for absent, where a frame may not have one.
+  return in_parts_ && frame.size() >= 2 * centres_at_a_time(batch_) &&
+         std::ranges::min(frame.types) >= 0;
+}
+
+Prediction Evaluator::evaluate_in_parts(const Frame& frame) {
+  const Domain whole{.atoms = frame,
+                     .own_count = static_cast<std::int32_t>(frame.size()),
+                     .first_type = frame.types[0]};
+  const DomainEvaluator::Share& share = (*in_parts_)(whole, extras_.atom_virial);
+  Prediction prediction{{{energy_label().name, {share.energy}},
+                         {atom_energy_label().name, share.atom_energies},
+                         {force_label().name, share.forces},
+                         {virial_label().name, {share.virial.begin(), share.virial.end()}}}};
+  if (extras_.atom_virial) prediction.fields[atom_virial_label().name] = share.atom_virials;
+  copy_energy_fields(prediction);
+  return prediction;
 }
 
 void Evaluator::evaluate(FrameList frames, std::vector<Prediction>& predictions) {

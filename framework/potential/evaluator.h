@@ -30,12 +30,18 @@ struct Extras {
   bool descriptor = false;
 };
 
+class DomainEvaluator;
+
 /// A compiled model. It follows the model's weights as they change, and must not outlive it.
 class Evaluator {
  public:
   explicit Evaluator(const Model& model, Tables tables = Tables::when_faster, Extras extras = {});
+  Evaluator(const Evaluator&) = delete;
+  Evaluator& operator=(const Evaluator&) = delete;
+  ~Evaluator();
 
-  /// Small frames are evaluated several at a time.
+  /// Small frames are evaluated several at a time. A potential that passes no messages takes large
+  /// ones in parts, so that its time per atom and its working memory do not grow with them.
   std::vector<Prediction> operator()(std::span<const Frame> frames);
   Prediction operator()(const Frame& frame) { return (*this)({&frame, 1})[0]; }
 
@@ -45,6 +51,8 @@ class Evaluator {
  private:
   TabulatingProgram compile(Tables tables);
   void evaluate(FrameList frames, std::vector<Prediction>& predictions);
+  bool takes_in_parts(const Frame& frame) const;
+  Prediction evaluate_in_parts(const Frame& frame);
 
   const Model& model_;
   Extras extras_;
@@ -52,7 +60,8 @@ class Evaluator {
   std::vector<Field> fields_;
   TabulatingProgram program_;
   BatchBuilder builder_;
-  std::vector<Array> results_;  // [field]
+  std::vector<Array> results_;                 // [field]
+  std::unique_ptr<DomainEvaluator> in_parts_;  // Null if the model needs whole frames.
 };
 
 }  // namespace deepwell

@@ -12,6 +12,8 @@
 namespace deepwell {
 namespace {
 
+constexpr std::int64_t kSortingBins = 64;
+
 void check_count(std::int64_t count) {
   if (count > std::numeric_limits<std::int32_t>::max()) {
     throw Error("a batch holds at most 2^31 atoms, edges or angles, not {}", count);
@@ -28,24 +30,29 @@ std::int64_t counts_to_starts(std::vector<std::int64_t>& counts) {
 }
 
 void Candidates::find(Search search, std::int32_t centre, std::span<const std::int32_t> types,
-                      double cutoff) {
-  types_ = types;
-  centre_type_ = types[centre];
+                      std::int64_t type_count, double cutoff) {
   neighbors_.clear();
   by_distance_.clear();
+  centre_type_ = types[centre];
   search(centre, neighbors_);
 
-  // Sorting integers is several times faster: type, rounded distance and position, in 16, 16 and
-  // 32 bits. The order by distance only has to keep similar edges together.
-  const double scale = 65535 / cutoff;
-  keys_.clear();
-  for (std::uint64_t position = 0; position < neighbors_.size(); ++position) {
-    const std::uint64_t distance =
-        static_cast<std::uint16_t>(neighbors_[position].distance * scale);
-    keys_.push_back(static_cast<std::uint64_t>(type_of(position)) << 48 | distance << 32 |
-                    position);
+  // A counting sort. The order by distance only has to keep similar edges together.
+  const std::int64_t shells = std::max<std::int64_t>(1, kSortingBins / type_count);
+  const double scale = static_cast<double>(shells) / cutoff;
+  const auto bin_of = [&](std::size_t position) {
+    const auto shell = static_cast<std::int64_t>(neighbors_[position].distance * scale);
+    return types_[position] * shells + std::min(shell, shells - 1);
+  };
+  types_.resize(neighbors_.size());
+  order_.resize(neighbors_.size());
+  counts_.assign(type_count * shells, 0);
+  for (std::size_t position = 0; position < neighbors_.size(); ++position) {
+    types_[position] = types[neighbors_[position].atom];
+    ++counts_[bin_of(position)];
   }
-  std::ranges::sort(keys_);
+  counts_to_starts(counts_);
+  for (std::uint32_t position = 0; position < neighbors_.size(); ++position)
+    order_[counts_[bin_of(position)]++] = position;
 }
 
 void Candidates::join_real_atoms(std::int32_t centre, std::span<const Vector3> positions) {
@@ -67,13 +74,13 @@ bool Candidates::choose(const NeighborRule& rule, std::int64_t type_count) {
   for (std::size_t position = 0; position < neighbors_.size(); ++position) {
     chosen_[position] = static_cast<std::uint8_t>(neighbors_[position].distance <= rule.cutoff);
     total += chosen_[position];
-    if (!counts_.empty()) counts_[type_of(position)] += chosen_[position];
+    if (!counts_.empty()) counts_[types_[position]] += chosen_[position];
   }
   const bool fits = total <= rule.capacity &&
                     std::ranges::equal(counts_, rule.capacity_by_type, std::less_equal());
   const bool lost = !fits && truncate(rule);
   for (std::size_t position = 0; !rule.excluded.empty() && position < chosen_.size(); ++position) {
-    if (rule.excluded[centre_type_ * type_count + type_of(position)]) chosen_[position] = 0;
+    if (rule.excluded[centre_type_ * type_count + types_[position]]) chosen_[position] = 0;
   }
   return lost;
 }
@@ -85,7 +92,7 @@ bool Candidates::truncate(const NeighborRule& rule) {
     // Crystals have ties, which must not be settled by the order of the atoms.
     std::ranges::sort(by_distance_, {}, [&](std::uint32_t position) {
       const Neighbor& neighbor = neighbors_[position];
-      return std::tie(neighbor.distance, types_[neighbor.atom], neighbor.vector);
+      return std::tie(neighbor.distance, types_[position], neighbor.vector);
     });
   }
   std::ranges::fill(counts_, 0);
@@ -93,7 +100,7 @@ bool Candidates::truncate(const NeighborRule& rule) {
   bool lost = false;
   for (std::int64_t rank = 0; rank < std::ssize(by_distance_); ++rank) {
     const std::uint32_t position = by_distance_[rank];
-    const std::int32_t type = type_of(position);
+    const std::int32_t type = types_[position];
     if (chosen_[position] == 0) break;
     if (rank < rule.capacity && (slots.empty() || counts_[type]++ < slots[type])) continue;
     chosen_[position] = 0;
@@ -121,7 +128,7 @@ void ListBuilder::start(std::size_t chunk_count) {
 }
 
 void ListBuilder::add(std::size_t chunk, std::int32_t centre, Candidates& candidates,
-                      const std::int32_t* places) {
+                      const Places& places) {
   Chunk& target = chunks_[chunk];
   const std::size_t before = target.edges.size();
   std::int32_t open_type = -1;
@@ -129,7 +136,7 @@ void ListBuilder::add(std::size_t chunk, std::int32_t centre, Candidates& candid
   candidates.for_each_chosen([&](const Neighbor& neighbor, std::int32_t type) {
     if (std::exchange(open_type, type) != type) target.bundles.push_back({centre, type, 0});
     ++target.bundles.back().size;
-    target.edges.emplace_back(neighbor).atom = places[neighbor.atom];
+    target.edges.emplace_back(neighbor).atom = places.of(neighbor.atom);
   });
   target.degrees.push_back(static_cast<std::int32_t>(target.edges.size() - before));
 }

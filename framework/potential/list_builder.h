@@ -15,8 +15,9 @@ class Candidates {
   /// Appends the neighbours of a centre, as NeighborSearch::find does.
   using Search = FunctionRef<void(std::int32_t centre, std::vector<Neighbor>& found)>;
 
-  /// `types` are those of the frame's atoms, and must last while this atom is in hand.
-  void find(Search search, std::int32_t centre, std::span<const std::int32_t> types, double cutoff);
+  /// `types` are those of the frame's atoms.
+  void find(Search search, std::int32_t centre, std::span<const std::int32_t> types,
+            std::int64_t type_count, double cutoff);
 
   /// Makes each vector join the real atoms that its ends belong to. The distances stay. `positions`
   /// are those of a frame with virtual atoms.
@@ -29,24 +30,32 @@ class Candidates {
   /// Calls action(neighbour, type) on the chosen ones, by type and then roughly by distance.
   template <class Action>
   void for_each_chosen(const Action& action) const {
-    for (const std::uint64_t key : keys_) {
-      const auto position = static_cast<std::uint32_t>(key);
-      if (chosen_[position] != 0)
-        action(neighbors_[position], static_cast<std::int32_t>(key >> 48));
+    for (const std::uint32_t position : order_) {
+      if (chosen_[position] != 0) action(neighbors_[position], types_[position]);
     }
   }
 
  private:
-  std::int32_t type_of(std::size_t position) const { return types_[neighbors_[position].atom]; }
   bool truncate(const NeighborRule& rule);
 
   std::int32_t centre_type_ = 0;
-  std::span<const std::int32_t> types_;
   std::vector<Neighbor> neighbors_;
-  std::vector<std::uint64_t> keys_;
+  std::vector<std::int32_t> types_;  // [neighbour]
+  std::vector<std::uint32_t> order_;
   std::vector<std::uint32_t> by_distance_;  // Empty until a rule truncates.
   std::vector<std::uint8_t> chosen_;
-  std::vector<std::int64_t> counts_;  // [type]
+  std::vector<std::int64_t> counts_;  // Scratch space.
+};
+
+/// Where in the batch the edges to each atom of a frame lead: to the table's entry or, without a
+/// table, to the atom's own position past an offset.
+struct Places {
+  const std::int32_t* table = nullptr;
+  std::int32_t offset = 0;
+
+  std::int32_t of(std::int32_t atom) const {
+    return table != nullptr ? table[atom] : offset + atom;
+  }
 };
 
 /// Makes the inputs of one list of Edges. The atoms come in chunks, which threads fill at once.
@@ -57,9 +66,8 @@ class ListBuilder {
   const ListRequest& request() const { return request_; }
 
   void start(std::size_t chunk_count);
-  /// Adds an atom's edges. `places` gives, for each atom of its frame, the position in the batch.
-  void add(std::size_t chunk, std::int32_t centre, Candidates& candidates,
-           const std::int32_t* places);
+  /// Adds an atom's edges.
+  void add(std::size_t chunk, std::int32_t centre, Candidates& candidates, const Places& places);
   void feed(Feeds& feeds);
   /// After both lists are fed.
   void feed_places(Feeds& feeds, const ListBuilder& wider) const;

@@ -141,6 +141,28 @@ TEST_CASE("domains that exchange rows, one of them empty, add up to the whole fr
              Evaluator(*model, Tables::never, {.atom_virial = true})(frame));
 }
 
+TEST_CASE("a large frame gives the same in parts as whole, and keeps its place among small ones") {
+  const std::string name = GENERATE("se_e2_a", "dpa1 mean");
+  Rng rng(5);
+  const auto model = testing::random_model(name, rng);
+  const Frame small = testing::random_frame(rng, 11);
+  Frame large{.cell = small.cell, .fields = small.fields};
+  const int copies = name == "se_e2_a" ? 71 : 7;
+  for (double& length : large.cell.vectors[0]) length *= copies;
+  for (int atom = 0; atom < copies * small.size(); ++atom) {
+    Vector3& position = large.positions.emplace_back(small.positions[atom / copies]);
+    position[0] += small.cell.vectors[0][0] * (atom % copies) + rng.uniform(-0.1, 0.1);
+    large.types.push_back(small.types[atom / copies]);
+  }
+  Evaluator whole(*model, Tables::never, {.atom_virial = true, .descriptor = true});
+  const std::vector frames{small, large, small};
+  const std::vector<Prediction> found =
+      Evaluator(*model, Tables::when_faster, {.atom_virial = true})(frames);
+  REQUIRE(found.size() == frames.size());
+  for (std::size_t index = 0; index < frames.size(); ++index)
+    check_same(found[index], whole(frames[index]));
+}
+
 TEST_CASE("a domain takes a generous list with marked entries, and ignores absent atoms") {
   Rng rng(2);
   const auto model = testing::random_model(GENERATE("se_e2_a", "dpa3"), rng);
