@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 deepwell_layer(cli
   SOURCES audit.cpp change_bias.cpp charts.cpp check.cpp comparison.cpp compress.cpp console.cpp
           convert.cpp data.cpp detail_files.cpp eval_desc.cpp freeze.cpp graph_listing.cpp
-          graph_run.cpp graph_show.cpp input_reference.cpp live_page.cpp model_devi.cpp
+          graph_run.cpp graph_show.cpp init.cpp input_reference.cpp live_page.cpp model_devi.cpp
           model_source.cpp neighbor_stat.cpp report.cpp serve.cpp show.cpp simulate.cpp test.cpp
           test_reports.cpp train.cpp training_data.cpp training_run.cpp training_setup.cpp
           validation_log.cpp

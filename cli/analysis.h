@@ -53,6 +53,14 @@ struct CheckArguments {
 };
 void check(const CheckArguments& arguments);
 
+struct InitArguments {
+  std::vector<std::string> data, validation, type_map;
+  std::string output = "input.json";
+  double rcut = 6;  // Å
+  std::optional<std::int64_t> steps;
+};
+void init(const InitArguments& arguments);
+
 struct ReportArguments {
   ModelSource model{"frozen_model"};
   DataSource data;

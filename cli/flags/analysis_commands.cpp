@@ -84,6 +84,19 @@ void add_check(CommandLine& line) {
       ->check(CLI::NonNegativeNumber);
 }
 
+void add_init(CommandLine& line) {
+  const auto [command, init] = line.add("init", "Write an input that suits some data", cli::init);
+  command.add_option("DATA", init.data, kDataHelp)->required()->default_str("");
+  command.add_option("--validation", init.validation, "Data to measure the errors on")
+      ->default_str("");
+  command.add_option("-o,--output", init.output, "The file to write, which must not exist yet");
+  command.add_option("-t,--type-map", init.type_map, "The elements. Default: those of the data")
+      ->default_str("");
+  command.add_option("-r,--rcut", init.rcut, "The cutoff radius, Å");
+  command.add_option("-n,--steps", init.steps, "Default: ten epochs, and at least 3,000")
+      ->check(CLI::PositiveNumber);
+}
+
 void add_report(CommandLine& line) {
   const auto [command, report] =
       line.add("report", "Write a page with a model's errors and learning curves", cli::report);
@@ -119,6 +132,7 @@ void add_analysis_commands(CommandLine& line) {
   add_label(line);
   add_convert_data(line);
   add_check(line);
+  add_init(line);
   add_report(line);
 }
 
