@@ -5,7 +5,6 @@ rank unless told otherwise, and the fastest round of each counts.
 """
 
 import argparse
-import itertools
 import os
 import re
 import sys
@@ -18,8 +17,8 @@ import numpy as np
 
 from deepwell.infer import DeepPot, set_threads
 from deepwell.programs import DEEPWELL
-from programs import program_path, run
-from speed import SYSTEM, peer_settings
+from programs import SYSTEM, peer_settings, program_path, run
+from workloads import write_supercell
 
 STEPS = 10  # In a timed block. One block of warm-up comes first.
 LOOP = re.compile(r"Loop time of (\S+)")
@@ -42,27 +41,22 @@ SCRIPT = f"""
 
 def write_water(system: Path, folder: Path) -> None:
     """Write the first frame, twice along each side, for LAMMPS and as a data set."""
-    sides = np.load(system / "set.000/box.npy")[0, ::4].astype(float)
-    first = np.load(system / "set.000/coord.npy")[0].reshape(-1, 3) % sides
-    positions = np.vstack([first + at * sides for at in itertools.product((0, 1), repeat=3)])
-    types = np.tile(np.loadtxt(system / "type.raw", dtype=int), 8)
+    write_supercell(system, folder, copies=2, frames=STEPS)
+    sides = np.load(folder / "set.000/box.npy")[0, ::4]
+    positions = np.load(folder / "set.000/coord.npy")[0].reshape(-1, 3)
+    types = np.loadtxt(folder / "type.raw", dtype=int)
 
     lines = ["", f"{len(types)} atoms", "2 atom types"]
-    lines += [f"0 {2 * side} {axis}lo {axis}hi" for side, axis in zip(sides, "xyz", strict=True)]
+    lines += [f"0 {side} {axis}lo {axis}hi" for side, axis in zip(sides, "xyz", strict=True)]
     lines += ["", "Atoms", ""]
     lines += [f"{at + 1} {types[at] + 1} {x} {y} {z}" for at, (x, y, z) in enumerate(positions)]
     (folder / "water.data").write_text("\n".join(lines) + "\n")
     (folder / "input").write_text(SCRIPT)
-
-    (folder / "set.000").mkdir()
-    np.savetxt(folder / "type.raw", types, "%d")
-    for name, values in (("coord", positions), ("box", np.diag(2 * sides)), ("energy", np.ones(1))):
-        np.save(folder / "set.000" / name, np.tile(values.ravel(), (STEPS, 1)))
     (folder / "systems").write_text(".\n" * 3)
 
 
 def checked(command: list[str], folder: Path, threads: int) -> tuple[str, list[float]]:
-    done = run(command, folder, {"OMP_NUM_THREADS": str(threads)} | peer_settings(threads), SYSTEM)
+    done = run(command, folder, peer_settings(threads), SYSTEM)
     if done.failed:
         sys.exit(f"{' '.join(command)} failed:\n{done.log[-3000:]}")
     return done.log, done.marks

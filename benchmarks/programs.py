@@ -11,6 +11,8 @@ from typing import Any
 
 # Both programs log this line every `disp_freq` steps.
 STEP = re.compile(r"batch +(\d+): trn", re.IGNORECASE)
+# And `test` logs this one before each system.
+SYSTEM = re.compile(r"# testing system")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,19 @@ def run(
         _, status, usage = os.wait4(process.pid, 0)
     failed = status != 0 and len(marks) != enough
     return Run(marks, usage.ru_maxrss * 1024 / 1e6, failed, "".join(log))
+
+
+def peer_settings(threads: int) -> dict[str, str]:
+    """Return the environment in which DeePMD-kit is fastest on a CPU."""
+    return {
+        "OMP_NUM_THREADS": str(threads),
+        "DP_INTRA_OP_PARALLELISM_THREADS": str(threads),
+        "DP_INTER_OP_PARALLELISM_THREADS": "1",
+        "NUM_WORKERS": "0",
+        "MALLOC_TRIM_THRESHOLD_": "4000000000",
+        "MALLOC_MMAP_THRESHOLD_": "4000000000",
+        "CUDA_VISIBLE_DEVICES": "",
+    }
 
 
 def program_path(name: str) -> str:

@@ -19,18 +19,21 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from programs import Run, prepare_input, program_path, run
+from programs import Run, peer_settings, prepare_input, program_path, run
 from simulated_worker import start_workers
-from speed import peer_settings
 
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 CORES = [str(core) for core in sorted(os.sched_getaffinity(0))[:2]]
 SERVER = {"strategy": "parameter_server"}
-# `dp`, which under torchrun asks for NCCL too, and so fails on a machine without a GPU.
+# `dp`, less what it asks of a GPU under torchrun.
 DP_WITH_GLOO = """
 import torch.distributed, deepmd.main
 start = torch.distributed.init_process_group
 torch.distributed.init_process_group = lambda **_: start(backend="gloo")
+torch.cuda.set_device = lambda _: None
+DDP = torch.nn.parallel.DistributedDataParallel
+wrap = DDP.__init__
+DDP.__init__ = lambda self, module, device_ids, output_device, **rest: wrap(self, module, **rest)
 deepmd.main.main()
 """
 
@@ -106,7 +109,7 @@ def peer(arguments: argparse.Namespace) -> None:
     """Time DeePMD-kit's PyTorch back end, alone and under torchrun."""
     block = 5
     config = stock_input(arguments.input, 5 * block, block)
-    settings = ONE_THREAD | peer_settings(1) | {"GLOO_SOCKET_IFNAME": "lo"}
+    settings = peer_settings(1) | {"GLOO_SOCKET_IFNAME": "lo"}
     command = [str(arguments.peer / "python"), "-c", DP_WITH_GLOO]
     command += ["--pt", "train", "input.json", "--skip-neighbor-stat"]
     torchrun = [str(arguments.peer / "torchrun"), "--nproc-per-node=2", "--no-python"]

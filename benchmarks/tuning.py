@@ -8,7 +8,8 @@ import tempfile
 from pathlib import Path
 
 from programs import program_path, run
-from speed import FAMILIES, cost_of, timed_input
+from speed import cost_of
+from workloads import WORKLOADS, timed_input
 
 ON_THE_HEAD = {"type": "lora", "match": "fitting.*.weight", "rank": 8}
 WAYS = {
@@ -24,14 +25,14 @@ def main() -> None:
     parser.add_argument("examples", type=Path, help="DeePMD-kit's examples/water")
     parser.add_argument("--deepwell", default="deepwell", help="Deepwell's command")
     parser.add_argument(
-        "--families", nargs="+", choices=FAMILIES, default=["se_e2_a", "DPA-3", "DPA-4"]
+        "--families", nargs="+", choices=WORKLOADS, default=["se_e2_a", "DPA-3", "DPA-4"]
     )
     arguments = parser.parse_args()
 
     print("| Family | What trains | Weights | Step, ms | Speed | Memory, MB |")
     print("|---|---|---|---|---|---|")
     for name in arguments.families:
-        family = FAMILIES[name]
+        family = WORKLOADS[name]
         full = None
         for way, options in WAYS.items():
             config = timed_input(family, arguments.examples)
