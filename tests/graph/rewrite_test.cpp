@@ -80,7 +80,7 @@ TEST_CASE("outer products are summed into larger groups at once") {
       scatter_add(constant(evaluate(first)), groups, 2);
   CHECK(testing::max_difference(evaluate(total), evaluate(in_steps)) < 1e-13);
   // A product that is needed by itself too is not computed twice.
-  CHECK(count(rewrite({first + second, first}, simplifications()), op::add) == 1);
+  CHECK(count(rewrite({total, first}, simplifications()), op::scatter_add) == 1);
 }
 
 }  // namespace
