@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "deepwell/base/log.h"
 #include "deepwell/cli/analysis.h"
@@ -44,6 +45,28 @@ bool any_has(std::span<const System> systems, const Field& label) {
   });
 }
 
+/// A model that cannot see one of these would learn the mean over it.
+void check_plain(std::span<const System> systems) {
+  for (const System& system : systems) {
+    for (const char* name : {"fparam", "aparam", "spin", "charge_spin"}) {
+      if (std::ranges::count(system.unread, name) == 0) continue;
+      throw Error("{} has {}, which the model of init would not read; write the input by hand",
+                  system.name, name);
+    }
+  }
+}
+
+void check_held_out(std::span<const System> validation, std::span<const System> training) {
+  std::set<Path> trained;
+  for (const System& system : training)
+    trained.insert(std::filesystem::weakly_canonical(system.name));
+  for (const System& system : validation) {
+    if (trained.contains(std::filesystem::weakly_canonical(system.name)))
+      throw Error("{} is also in the training data; list the other systems one by one",
+                  system.name);
+  }
+}
+
 std::int64_t steps_for(std::span<const System> systems) {
   std::int64_t batches = 0;
   for (const System& system : systems) {
@@ -78,6 +101,7 @@ void init(const InitArguments& arguments) {
   const std::array labels{energy_label(), force_label(), virial_label()};
   std::vector<System> systems = read_all(arguments.data, labels);
   if (!any_has(systems, energy_label())) throw Error("no frame of the data has an energy");
+  check_plain(systems);
 
   Json input = parse_json(kRecipe);
   input["model"]["descriptor"]["rcut"] = arguments.rcut;
@@ -92,7 +116,9 @@ void init(const InitArguments& arguments) {
   training["training_data"] = data_section(arguments.data, arguments.output);
   if (!arguments.validation.empty()) {
     training["validation_data"] = data_section(arguments.validation, arguments.output);
-    std::ranges::move(read_all(arguments.validation, {}), std::back_inserter(systems));
+    std::vector<System> validation = read_all(arguments.validation, {});
+    check_held_out(validation, systems);
+    std::ranges::move(validation, std::back_inserter(systems));
   }
   name_elements(input["model"], std::move(systems), arguments.type_map);
 

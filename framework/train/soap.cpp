@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <numbers>
 
 #include "deepwell/graph/ops.h"
 #include "deepwell/graph/orthonormal.h"
@@ -12,14 +14,34 @@ namespace {
 /// The share of the summed images that outlives a renewal.
 constexpr double kKeptImage = 0.5;
 
-/// [matrix, vector, entry] each.
+/// The share of the first basis in each renewal. It stands in while there is no gradient, and keeps
+/// every entry within the iteration's reach.
+constexpr double kSeed = 1e-16;
+
 struct Side {
-  Tensor basis, image;
+  Tensor basis, image;  // [matrix, vector, entry]
+  Tensor start;         // [vector, entry]
 };
+
+/// The unit vectors, if there is room for all. Fewer would miss a gradient that is zero in their
+/// entries, so those are cosine waves.
+Array first_basis(std::int64_t rank, std::int64_t length) {
+  const Array basis(DType::float64, {rank, length});
+  const auto size = static_cast<double>(length);
+  for (std::int64_t wave = 0; wave < rank; ++wave) {
+    for (std::int64_t at = 0; at < length; ++at) {
+      const double phase = std::numbers::pi * static_cast<double>(wave * (2 * at + 1)) / (2 * size);
+      basis.as<double>()[wave * length + at] =
+          rank == length ? static_cast<double>(wave == at)
+                         : std::sqrt((wave == 0 ? 1 : 2) / size) * std::cos(phase);
+    }
+  }
+  return basis.converted(DType::float32);
+}
 
 /// Returns the overlaps of the new basis with the old: [matrix, new vector, old vector].
 Tensor renew(OptimizerStep& step, const Side& side) {
-  const Tensor basis = orthonormal_rows(side.image);
+  const Tensor basis = orthonormal_rows(side.image + kSeed * side.start);
   Tensor overlaps = matmul(basis, side.basis, {.b = true});
   step.renewals.push_back({side.basis, basis});
   step.renewals.push_back({side.image, kKeptImage * matmul(overlaps, side.image)});
@@ -53,25 +75,25 @@ void add_soap(OptimizerStep& step, const Trained& parameter, const SoapSettings&
   const std::int64_t own = parameter.own.size() / size;
 
   // The result is only a direction, for which float32 is ample.
-  const auto remember = [&](const std::string& name, std::int64_t height, std::int64_t width,
-                            float diagonal = 0) {
-    const Array initial(DType::float32, {count, height, width});
-    for (std::int64_t row = 0; diagonal != 0 && row < count * height; ++row)
-      initial.as<float>()[row * width + row % height] = diagonal;
-    const Stretch stretch{first * height * width, (first + own) * height * width};
-    return step.remember(name + "." + parameter.path, initial, stretch, {own, height, width});
+  const auto remember = [&](const std::string& name, const Array& each) {
+    const std::int64_t height = each.dims()[0];
+    const std::int64_t width = each.dims()[1];
+    const Array all(DType::float32, {count, height, width});
+    for (std::int64_t matrix = 0; matrix < count; ++matrix)
+      all.view(each.dims(), matrix * each.size()).assign(each);
+    const Stretch stretch{first * each.size(), (first + own) * each.size()};
+    return step.remember(name + "." + parameter.path, all, stretch, {own, height, width});
   };
   const auto side = [&](const std::string& name, std::int64_t length) {
-    const std::int64_t rank = std::min(length, settings.precondition_rank);
-    return Side{remember(name + "_basis", rank, length, 1),
-                remember(name + "_image", rank, length)};
+    const Array start = first_basis(std::min(length, settings.precondition_rank), length);
+    return Side{remember(name + "_basis", start),
+                remember(name + "_image", Array(DType::float32, start.dims())), constant(start)};
   };
   const Side left = side("left", rows);
   const Side right = side("right", columns);
-  const std::int64_t height = left.basis.extent(1).value();
-  const std::int64_t width = right.basis.extent(1).value();
-  const Adam::Moments moments{remember("rotated_mean", height, width),
-                              remember("rotated_mean_square", height, width)};
+  const Array blank(DType::float32, {left.basis.extent(1).value(), right.basis.extent(1).value()});
+  const Adam::Moments moments{remember("rotated_mean", blank),
+                              remember("rotated_mean_square", blank)};
   if (own == 0) return;
 
   const Tensor gradient = reshape(cast(parameter.gradient, DType::float32), {own, rows, columns});

@@ -31,6 +31,10 @@ TEST_CASE_METHOD(Workspace, "init follows the data's elements and labels, from a
   CHECK(read_config(*this / "run/input.json")["model"]["descriptor"]["type"] == "se_atten_v2");
   succeed("cd run && deepwell train input.json");
 
+  write("hot.xyz", "5\nenergy=-3 fparam=900\n" + atoms);
+  check_refused("deepwell init hot.xyz", "has fparam");
+  succeed("deepwell convert no*.xyz all/first && cp -r all/first all/second");
+  check_refused("deepwell init all --validation ./all/second/", "also in the training data");
   write("bare.xyz", "5\n\n" + atoms);
   check_refused("deepwell init bare.xyz", "no frame of the data has an energy");
   check_refused("deepwell init no*.xyz -t H C", "is not in the type map");

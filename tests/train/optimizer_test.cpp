@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "deepwell/graph/ops.h"
+#include "deepwell/graph/orthonormal.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 
@@ -153,28 +154,23 @@ TEST_CASE("stacked matrices move as they would alone, unless muon_mode joins the
   CHECK(identical(narrow, Array(DType::float32, {3, 5})));
 }
 
-TEST_CASE("SOAP solves least squares whose inputs are too alike for Adam") {
+TEST_CASE("SOAP comes to move as far along each singular vector of a steady gradient") {
   Rng rng(2);
-  const auto random = [&](const Dims& dims) { return constant(testing::random_array(rng, dims)); };
-  // Twelve inputs span six directions, of which each is a third as strong as the one before.
-  const Tensor strengths = exp(-1.1 * iota(6));
-  const Tensor x = matmul(random({2, 50, 6}) * strengths, random({2, 6, 12}));
-  const Tensor labels = matmul(x, random({2, 12, 3}));
-  const auto final_error = [&](const OptimizerSettings& settings) {
-    const Tensor weight = variable(Array(DType::float64, {2, 12, 3}));
-    const Tensor error = mean(square(matmul(x, weight) - labels));
-    Optimizer optimizer(settings, {{"weight", weight}});
-    Program gradient({grad(error, weight)});
-    std::vector<Array> results = optimizer.gradients();
-    for (int left = 300; left > 0; --left) {
-      gradient.run({}, results);
-      optimizer.step(0.2 * std::pow(left / 300.0, 2));
-    }
-    return evaluate(error).item();
+  const auto directions = [&](std::int64_t length) {
+    return orthonormal_rows(constant(testing::random_array(rng, {2, 3, length})));
   };
-  const std::int64_t rank = GENERATE(8, 256);
-  CHECK(final_error({.type = "SOAP", .soap = {.precondition_rank = rank}}) <
-        final_error({.adam_beta2 = 0.95}) / 100);
+  const Tensor left = pad(directions(7), 2, 5, 0);  // More rows without a gradient than the rank.
+  const Tensor right = directions(6);
+  // Well above Adam's epsilon, while their rounding errors are below it.
+  const Tensor sizes = constant(Array({3, 1}, std::vector{1e-3, 1e-4, 1e-5}));
+  const Array weight(DType::float64, {2, 12, 6});
+  Optimizer optimizer({.type = "SOAP", .soap = {.precondition_rank = GENERATE(4, 256)}},
+                      {{"weight", variable(weight)}});
+  optimizer.step(0);  // With no gradient yet.
+  optimizer.gradients()[0].assign(evaluate(matmul(left, sizes * right, {.a = true})));
+  for (int step = 0; step < 400; ++step) optimizer.step(0);
+  optimizer.step(1);
+  CHECK(max_difference(weight, evaluate(-matmul(left, right, {.a = true}))) < 0.03);
 }
 
 TEST_CASE("SOAP starts as Adam, and leaves vectors to it") {
@@ -184,7 +180,7 @@ TEST_CASE("SOAP starts as Adam, and leaves vectors to it") {
   CHECK(max_difference(first_step({.type = "SOAP"}, "weight", gradient), expected) < 1e-6);
   const OptimizerSettings narrow{.type = "SOAP", .soap = {.precondition_rank = 1}};
   CHECK(max_difference(first_step(narrow, "bias", gradient), expected) < 1e-12);
-  CHECK(max_difference(first_step(narrow, "weight", gradient), expected) > 0.9);
+  CHECK(max_difference(first_step(narrow, "weight", gradient), expected) > 0.5);
 }
 
 TEST_CASE("the options of one optimizer are refused for another") {

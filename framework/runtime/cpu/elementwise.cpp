@@ -142,8 +142,9 @@ void binary(Operands operands, const View& result) {
   const auto loop = is_scalar(operands[0])   ? binary_loop<T, Function, true, false>
                     : is_scalar(operands[1]) ? binary_loop<T, Function, false, true>
                                              : binary_loop<T, Function, false, false>;
-  loop({operands[0].as<T>(), operands[1].as<T>(), result.as<T>(), result.size() / size, size,
-        step(operands[0]), step(operands[1])});
+  loop({operands[0].as<T>(), operands[1].as<T>(), result.as<T>(),
+        static_cast<std::size_t>(result.size()) / size, size, step(operands[0]),
+        step(operands[1])});
 }
 
 template <class T, bool less>

@@ -1,6 +1,7 @@
 #include "deepwell/runtime/cpu/partial_sums.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "deepwell/base/threads.h"
 
@@ -8,7 +9,7 @@ namespace deepwell::cpu {
 namespace {
 
 constexpr std::int64_t kMostLanes = 64;
-constexpr std::int64_t kFewLanes = 7;
+constexpr std::int64_t kFewLanes = 8;
 /// Lanes are joined until clearing and adding their copies is a small part of the stage.
 constexpr std::int64_t kWorkPerRepeatedElement = 64;
 constexpr std::int64_t kElementsPerTask = 8192;
@@ -18,7 +19,10 @@ std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b;
 }  // namespace
 
 void PartialSums::plan(std::int64_t rows, std::int64_t grain, std::int64_t work) {
-  lane_rows_ = grain * std::max<std::int64_t>(1, divide_up(rows, grain * kMostLanes));
+  // A power of two divides evenly among the usual numbers of threads, also once it is halved.
+  const auto most =
+      static_cast<std::uint32_t>(std::clamp<std::int64_t>(divide_up(rows, grain), 1, kMostLanes));
+  lane_rows_ = std::max<std::int64_t>(1, divide_up(rows, std::bit_floor(most)));
   lanes_ = divide_up(rows, lane_rows_);
   find_windows(rows);
   while (lanes_ > kFewLanes && repeated_elements() * kWorkPerRepeatedElement > work) halve_lanes();

@@ -22,7 +22,7 @@ class PartialSums {
   /// To be filled before plan().
   std::vector<Sum> sums;
 
-  /// A lane is a multiple of `grain` rows. `work` is that of the stage, in elements.
+  /// `grain` rows are worth a task. `work` is that of the stage, in elements.
   void plan(std::int64_t rows, std::int64_t grain, std::int64_t work);
   std::int64_t lane_rows() const { return lane_rows_; }
 
