@@ -44,8 +44,8 @@ std::vector<Group> by_module(const Listing& listing) {
   return with_flops(groups, listing.extents);
 }
 
-/// An alias, such as a reshape, runs in no stage, and is listed with what it stands for. A node that
-/// runs in several is listed in the first.
+/// An alias, such as a reshape, runs in no stage, and is listed with what it stands for. A node
+/// that runs in several is listed in the first.
 std::vector<Group> by_stage(const Listing& listing) {
   std::vector<Group> groups{{"inputs and stored values"}};
   std::unordered_map<const Node*, std::size_t> positions;

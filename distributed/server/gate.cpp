@@ -31,7 +31,7 @@ constexpr std::int64_t kMostDownloads = 2;
 constexpr std::int64_t kUploadBytes = 128 << 20;
 
 awaitable<void> pause_for(asio::any_io_executor executor, double seconds) {
-  asio::steady_timer timer(std::move(executor), duration_of(seconds));
+  asio::steady_timer timer(executor, duration_of(seconds));
   co_await timer.async_wait(kNeverThrow);
 }
 

@@ -103,8 +103,7 @@ class Pool {
       is_in_task = true;
       for (std::size_t turn = 0; turn < shares.size(); ++turn) {
         Share& share = shares[(thread + turn) % shares.size()];
-        while (share.unclaimed.load() > 0 && share.unclaimed-- > 0)
-          run(turn == 0 ? share.front++ : --share.back);
+        while (share.unclaimed.fetch_sub(1) > 0) run(turn == 0 ? share.front++ : --share.back);
       }
       is_in_task = false;
     }

@@ -76,8 +76,7 @@ TEST_CASE("outer products are summed into larger groups at once") {
   CHECK(count({simplified(total)}, op::segment_outer) == 1);
   CHECK(count({simplified(total)}, op::scatter_add) == 0);
 
-  const Tensor in_steps =
-      scatter_add(constant(evaluate(first)), groups, 2);
+  const Tensor in_steps = scatter_add(constant(evaluate(first)), groups, 2);
   CHECK(testing::max_difference(evaluate(total), evaluate(in_steps)) < 1e-13);
   // A product that is needed by itself too is not computed twice.
   CHECK(count(rewrite({total, first}, simplifications()), op::scatter_add) == 1);
