@@ -162,7 +162,7 @@ TEST_CASE("SOAP comes to move as far along each singular vector of a steady grad
   const Tensor left = pad(directions(7), 2, 5, 0);  // More rows without a gradient than the rank.
   const Tensor right = directions(6);
   // Well above Adam's epsilon, while their rounding errors are below it.
-  const Tensor sizes = constant(Array({3, 1}, std::vector{1e-3, 1e-4, 1e-5}));
+  const Tensor sizes = constant(Array({3, 1}, std::vector{1e-4, 1e-5, 2e-6}));
   const Array weight(DType::float64, {2, 12, 6});
   Optimizer optimizer({.type = "SOAP", .soap = {.precondition_rank = GENERATE(4, 256)}},
                       {{"weight", variable(weight)}});
