@@ -114,6 +114,8 @@ def measure_peer(
     if work.compressed:
         peer.call("compress", "-i", model, "-o", f"compressed_{model}")
         model = f"compressed_{model}"
+    if is_torch:  # Its neighbour search takes memory for all pairs: 98 GB for 12,288 atoms.
+        systems = [system for system in systems if shape_of(system)[1] < 2000]
     return [step, *peer.test(model, systems)]
 
 
@@ -160,7 +162,7 @@ class Benchmark:
         rate = self.rates[config["model"]["descriptor"].get("precision", "float64")]
         kinds = ["step", *(f"{shape_of(system)[1]:,} atoms" for system in systems)]
         for at, kind in enumerate(kinds):
-            theirs = {backend: costs[at] for backend, costs in peers.items()}
+            theirs = {backend: costs[at] for backend, costs in peers.items() if at < len(costs)}
             self.print_row(f"{name}: {kind}", own[at], theirs, work.targets[at > 0], rate)
 
     def print_row(
