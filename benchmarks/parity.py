@@ -32,6 +32,11 @@ TOLERANCE = 1e-10
 ELEMENTS = ["O", "H", "Cu"]
 ATOMS = 14
 FRAMES = 2
+NOT_IN_PYTORCH = {
+    "se_e2_a type embedding": "only TensorFlow has it",
+    "se_a_ebd_v2": "only TensorFlow has it",
+    "hybrid smooth": "its own model fails on the list in se_atten_v2's sel",
+}
 
 Settings = dict[str, Any]
 Arrays = dict[str, Any]
@@ -98,6 +103,8 @@ def randomise(model: Any, rng: np.random.Generator) -> None:
         for weight in model.parameters():
             weight += torch.tensor(rng.normal(0, 0.1, tuple(weight.shape)))
         for name, buffer in model.named_buffers():
+            if buffer.numel() == 0:  # DPA-4 has no environment statistics.
+                continue
             by_type = torch.tensor(rng.uniform(1, 2, (len(ELEMENTS), 1, 1)))
             if name.endswith(".mean"):
                 buffer[..., :1] = 0.02 * by_type
@@ -130,6 +137,9 @@ class Deepwell:
 def check_import(
     settings: Settings, frames: Arrays, deepwell: Deepwell, frozen: bool
 ) -> dict[str, float]:
+    if is_dpa4(settings):  # DeePMD-kit wants its exclusions in both places.
+        excluded = settings["descriptor"].get("exclude_types", [])
+        settings = settings | {"pair_exclude_types": excluded}
     arguments = model_args()
     settings = arguments.normalize_value(settings, trim_pattern="_*")
     arguments.check_value(settings, strict=True)
@@ -179,6 +189,9 @@ def main() -> int:
     failures = 0
     for name, settings in read_cases().items():
         if not name.startswith(tuple(arguments.cases) or ""):
+            continue
+        if name in NOT_IN_PYTORCH:
+            print(f"{'-':6} {name:28} not compared: {NOT_IN_PYTORCH[name]}")
             continue
         with tempfile.TemporaryDirectory() as folder:
             deepwell = Deepwell(arguments.deepwell, Path(folder))
