@@ -22,8 +22,6 @@ class Start {
         simulation(*model_, frame, arguments.skin) {}
 
   std::string as_xyz(Frame later, std::optional<double> time = {}) const {
-    if (const auto* masses = frame.find(mass_field().name))
-      later.fields[mass_field().name] = *masses;
     if (time) later.fields["time"] = {*time};
     std::vector<Field> fields = trajectory_fields(*model_);
     fields.push_back({"time"});

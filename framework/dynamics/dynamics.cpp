@@ -52,7 +52,7 @@ void DynamicsSettings::declare(Options& options) {
 Dynamics::Dynamics(Simulation& simulation, const Frame& start, const DynamicsSettings& settings)
     : simulation_(simulation), rng_(settings.seed ? *settings.seed : fresh_seed()) {
   configure(settings);
-  find_masses(start);
+  find_masses();
   if (const std::vector<double>* given = find_checked(start, momentum_field())) {
     momenta_ = *given;
     return;
@@ -76,15 +76,15 @@ void Dynamics::set_pull(std::optional<Pull> pull) {
   pull_ = pull;
 }
 
-void Dynamics::find_masses(const Frame& start) {
+void Dynamics::find_masses() {
+  const Frame& start = simulation_.frame();
   if (const std::vector<double>* given = find_checked(start, mass_field())) {
     if (!(std::ranges::min(*given) > 0)) throw Error("{}: masses must be positive", start.origin);
     masses_ = *given;
-    has_own_masses_ = true;
     return;
   }
   const std::vector<std::string>& names = simulation_.model().types().names;
-  for (const std::int32_t type : simulation_.frame().types) {
+  for (const std::int32_t type : start.types) {
     const std::string name = names.empty() ? std::to_string(type) : names[type];
     masses_.push_back(atomic_mass(name));
     if (masses_.back() > 0) continue;
@@ -147,7 +147,6 @@ double Dynamics::temperature() const {
 Frame Dynamics::snapshot() const {
   Frame frame = simulation_.labelled();
   frame.fields[momentum_field().name] = momenta_;
-  if (has_own_masses_) frame.fields[mass_field().name] = masses_;
   return frame;
 }
 

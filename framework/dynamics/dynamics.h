@@ -7,10 +7,6 @@
 
 namespace deepwell {
 
-/// As ASE has them: momenta in √(u eV), and masses in u.
-inline Field momentum_field() { return {"momenta", 3, true}; }
-inline Field mass_field() { return {"masses", 1, true}; }
-
 /// All that a frame of a trajectory may hold.
 std::vector<Field> trajectory_fields(const Model& model);
 
@@ -28,8 +24,8 @@ struct DynamicsSettings {
 /// Matthews's BAOAB).
 class Dynamics {
  public:
-  /// Masses and momenta are those of `start`. If it has none, they are the elements' masses, and
-  /// momenta that add up to zero and have exactly the temperature.
+  /// The masses are the simulation's, or else the elements'. The momenta are those of `start`, or
+  /// else add up to zero and have exactly the temperature.
   Dynamics(Simulation& simulation, const Frame& start, const DynamicsSettings& settings);
 
   /// From the next step on. The seed has no further effect.
@@ -54,7 +50,7 @@ class Dynamics {
   Frame snapshot() const;
 
  private:
-  void find_masses(const Frame& start);
+  void find_masses();
   std::vector<double> thermal_momenta();
   void kick(std::vector<double>& momenta, double duration) const;
 
@@ -63,7 +59,6 @@ class Dynamics {
   Rng rng_;
   std::vector<double> masses_;   // [atom]
   std::vector<double> momenta_;  // [atom, 3]
-  bool has_own_masses_ = false;
   std::optional<Pull> pull_;
   double time_ = 0;
 };

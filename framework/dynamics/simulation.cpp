@@ -12,7 +12,9 @@ Simulation::Simulation(const Model& model, const Frame& frame, double skin)
   if (frame.types.empty()) throw Error("{} has no atoms", frame.origin);
   if (!(skin >= 0)) throw Error("the skin cannot be {} Å", skin);
   model.check_inputs(frame);
-  for (const Field& field : model.input_fields()) {
+  std::vector<Field> kept = model.input_fields();
+  kept.push_back(mass_field());
+  for (const Field& field : kept) {
     if (const std::vector<double>* values = frame.find(field.name))
       frame_.fields[field.name] = *values;
   }

@@ -5,12 +5,17 @@
 
 namespace deepwell {
 
+/// As ASE has them: momenta in √(u eV), and masses in u.
+inline Field momentum_field() { return {"momenta", 3, true}; }
+inline Field mass_field() { return {"masses", 1, true}; }
+
 /// Atoms in a fixed cell, and what a potential makes of them. It must not outlive the model.
 class Simulation {
  public:
   static constexpr double kDefaultSkin = 1;  // Å
 
-  /// Of the frame's fields it keeps the model's inputs. Throws if the model has no forces.
+  /// Of the frame's fields it keeps the model's inputs and the masses. Throws if the model has no
+  /// forces.
   Simulation(const Model& model, const Frame& frame, double skin = kDefaultSkin);
 
   const Model& model() const { return model_; }

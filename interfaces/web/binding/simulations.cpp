@@ -107,9 +107,8 @@ class BoundSimulation {
   Frame snapshot() const {
     if (dynamics_) return dynamics_->snapshot();
     Frame frame = simulation_.labelled();
-    for (const Field& field : {mass_field(), momentum_field()}) {
-      if (const auto* values = start_.find(field.name)) frame.fields[field.name] = *values;
-    }
+    if (const auto* momenta = start_.find(momentum_field().name))
+      frame.fields[momentum_field().name] = *momenta;
     return frame;
   }
 
