@@ -23,7 +23,7 @@ def outcome(deepwell: str, path: Path, steps: int) -> tuple[str, str]:
     path.unlink()
     path.write_text(json.dumps(config))
 
-    done = run([deepwell, "train", path.name], path.parent, enough=steps)
+    done = run([deepwell, "train", path.name], path.parent, enough=steps, may_fail=True)
     if done.failed:
         return "refused", done.log.splitlines()[-1].partition("ERROR")[2].strip()
     lines = path.with_suffix(".out").read_text().splitlines()

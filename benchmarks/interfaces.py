@@ -55,16 +55,10 @@ def write_water(system: Path, folder: Path) -> None:
     (folder / "systems").write_text(".\n" * 3)
 
 
-def checked(command: list[str], folder: Path, threads: int) -> tuple[str, list[float]]:
-    done = run(command, folder, peer_settings(threads), SYSTEM)
-    if done.failed:
-        sys.exit(f"{' '.join(command)} failed:\n{done.log[-3000:]}")
-    return done.log, done.marks
-
-
 def time_core(model: str, folder: Path, threads: int) -> float:
     """The start of each system of `deepwell test` ends the one before it."""
-    _, marks = checked([str(DEEPWELL), "test", "-m", model, "-f", "systems"], folder, threads)
+    command = [str(DEEPWELL), "test", "-m", model, "-f", "systems"]
+    marks = run(command, folder, peer_settings(threads), SYSTEM).marks
     return marks[2] - marks[1]
 
 
@@ -80,8 +74,8 @@ def time_python(model: DeepPot, folder: Path) -> float:
 
 
 def time_lammps(lmp: list[str], model: str, folder: Path, threads: int) -> float:
-    log, _ = checked([*lmp, "-in", "input", "-var", "model", model], folder, threads)
-    return float(LOOP.findall(log)[-1])
+    done = run([*lmp, "-in", "input", "-var", "model", model], folder, peer_settings(threads))
+    return float(LOOP.findall(done.log)[-1])
 
 
 def main() -> None:

@@ -5,7 +5,6 @@ It needs ASE, and takes a few minutes.
 
 import argparse
 import re
-import sys
 import tempfile
 from pathlib import Path
 
@@ -21,10 +20,7 @@ TOTAL_ENERGY = re.compile(r" \d+ +[\d.]+ +\S+ +(-[\d.]+) +[\d.]+$", re.MULTILINE
 def simulate(deepwell: str, folder: Path, output: str, flags: str) -> str:
     """Return the log."""
     command = [deepwell, "md", str(SAMPLES / "water.xyz"), "-m", str(SAMPLES / "water.dw")]
-    done = run([*command, "-o", output, "--seed", "1", *flags.split()], folder, {})
-    if done.failed:
-        sys.exit(done.log[-3000:])
-    return done.log
+    return run([*command, "-o", output, "--seed", "1", *flags.split()], folder).log
 
 
 def describe_liquid(trajectory: Path, picoseconds: float) -> None:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,8 +32,12 @@ def run(
     settings: dict[str, str] | None = None,
     watch: re.Pattern[str] = STEP,
     enough: int | None = None,
+    may_fail: bool = False,
 ) -> Run:
-    """Run the command to its end, or until it has logged `enough` lines that match `watch`."""
+    """Run the command to its end, or until it has logged `enough` lines that match `watch`.
+
+    Unless it `may_fail`, a failure ends the benchmark with the tail of the log.
+    """
     marks: list[float] = []
     log: list[str] = []
     start = time.perf_counter()
@@ -53,6 +58,8 @@ def run(
                 break
         _, status, usage = os.wait4(process.pid, 0)
     failed = status != 0 and len(marks) != enough
+    if failed and not may_fail:
+        sys.exit(f"{' '.join(command)} failed:\n{''.join(log)[-3000:]}")
     return Run(marks, usage.ru_maxrss * 1024 / 1e6, failed, "".join(log))
 
 

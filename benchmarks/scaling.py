@@ -57,10 +57,7 @@ def train(command: list[str], config: dict[str, Any], settings: dict[str, str] =
     """Run the command in a new folder, in which input.json holds the configuration."""
     with tempfile.TemporaryDirectory() as name:
         (Path(name) / "input.json").write_text(json.dumps(config))
-        done = run(command, Path(name), settings)
-    if done.failed:
-        sys.exit(f"{' '.join(command)} failed:\n{done.log[-3000:]}")
-    return done
+        return run(command, Path(name), settings)
 
 
 def step_times(done: Run, block: int) -> list[float]:

@@ -7,7 +7,6 @@ import argparse
 import json
 import os
 import re
-import sys
 import tempfile
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -42,10 +41,7 @@ class Program:
 
     def call(self, *arguments: str, watch: re.Pattern[str] = STEP) -> Run:
         """Run one of its commands, which has to succeed."""
-        done = run([*self.command, *arguments], self.folder, self.settings, watch)
-        if done.failed:
-            sys.exit(f"{' '.join([*self.command, *arguments])} failed:\n{done.log[-3000:]}")
-        return done
+        return run([*self.command, *arguments], self.folder, self.settings, watch)
 
     def train(self, input_file: Path, block: int) -> Cost:
         """Leave the model in the folder."""

@@ -3,7 +3,6 @@
 import argparse
 import json
 import re
-import sys
 import tempfile
 from pathlib import Path
 
@@ -40,8 +39,6 @@ def main() -> None:
             with tempfile.TemporaryDirectory() as folder:
                 Path(folder, "input.json").write_text(json.dumps(config))
                 done = run([program_path(arguments.deepwell), "train", "input.json"], Path(folder))
-            if done.failed:
-                sys.exit(done.log)
             cost = cost_of(done, family.block)
             full = full or cost
             weights = int(re.findall(r"training (\d+) weights", done.log)[0])
