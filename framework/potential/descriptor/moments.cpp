@@ -30,6 +30,15 @@ Tensor weighted_sums(const Tensor& weights, const Tensor& rows, const Tensor& se
   return reshape(segment_outer(weights, rows, segment, count), {count, rows.extent(1)});
 }
 
+SlotKinds::SlotKinds(std::int64_t type_count)
+    : types(type_count),
+      centre_type(repeat_rows(iota(types), types)),
+      slot_type(iota(types * types) - centre_type * types) {}
+
+Tensor SlotKinds::total(const Batch& batch, const Tensor& counts, const Tensor& rows) const {
+  return segment_matmul(counts, reshape(rows, {types, types, rows.extent(1)}), batch.atom_type);
+}
+
 AnglesOfRows::AnglesOfRows(const Environment::Rows& rows, std::int64_t type_count)
     : atoms(rows.edges.batch.atoms), product(overlaps(rows.edges, rows.direction)) {
   const Angles angles = rows.edges.angles();

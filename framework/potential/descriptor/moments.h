@@ -22,6 +22,18 @@ Tensor overlaps(const Edges& edges, const Tensor& vectors);
 Tensor weighted_sums(const Tensor& weights, const Tensor& rows, const Tensor& segment,
                      const Extent& count);
 
+/// Each pair of a centre's type and a slot's. Slots without an edge differ in nothing else, so one
+/// row stands for all of a kind.
+struct SlotKinds {
+  explicit SlotKinds(std::int64_t type_count);
+
+  /// [atom, channel]: the sum of rows[kind, channel] over counts[atom, slot type] slots.
+  Tensor total(const Batch& batch, const Tensor& counts, const Tensor& rows) const;
+
+  std::int64_t types;
+  Tensor centre_type, slot_type;  // [kind]
+};
+
 /// The angles between the rows of an environment matrix.
 struct AnglesOfRows {
   AnglesOfRows(const Environment::Rows& rows, std::int64_t type_count);

@@ -143,16 +143,13 @@ Tensor TwoBodyBlock::exclusion_moments(const Environment::Rows& rows,
   const Edges occupied = rows.occupied.edges();
   const Batch& batch = occupied.batch;
   const std::int64_t types = pairs_.types;
-  const Tensor centre_type = repeat_rows(iota(types), types);
-  const Tensor mean = gather(environment_.mean(), centre_type);
+  const SlotKinds slots(types);
+  const Tensor mean = gather(environment_.mean(), slots.centre_type);
   const Tensor embedded =
-      mean * idle_slot(mean, features,
-                       pairs_.kind_of(centre_type, iota(types * types) - centre_type * types));
-  const Extent& channels = embedded.extent(1);
+      mean * idle_slot(mean, features, pairs_.kind_of(slots.centre_type, slots.slot_type));
   const Tensor counts = occupied.degree_by_type(types) - rows.edges.degree_by_type(types);
-  return reshape(segment_matmul(cast(counts, embedded.dtype()),
-                                reshape(embedded, {types, types, channels}), batch.atom_type),
-                 {batch.atoms, 1, channels});
+  return reshape(slots.total(batch, cast(counts, embedded.dtype()), embedded),
+                 {batch.atoms, 1, embedded.extent(1)});
 }
 
 Tensor TwoBodyBlock::idle_slot(const Tensor& radial, const Tensor& features,

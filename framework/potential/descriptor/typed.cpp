@@ -46,11 +46,9 @@ class TypedDescriptor : public Descriptor {
   /// [atom, channel]: the sum of the embedding over counts[atom, neighbour type] slots, whose first
   /// entry is radial[centre type].
   Tensor sum_over_slots(const Batch& batch, const Tensor& counts, const Tensor& radial) const {
-    const Tensor centre_type = repeat_rows(iota(types_), types_);
-    const Tensor neighbor_type = iota(types_ * types_) - centre_type * types_;
-    const Tensor embedded =
-        embedding_(gather(radial, centre_type), network_of(centre_type, neighbor_type));
-    return segment_matmul(counts, reshape(embedded, {types_, types_, channels_}), batch.atom_type);
+    const SlotKinds slots(types_);
+    const Tensor network = network_of(slots.centre_type, slots.slot_type);
+    return slots.total(batch, counts, embedding_(gather(radial, slots.centre_type), network));
   }
 
   std::int64_t types_, networks_, channels_;

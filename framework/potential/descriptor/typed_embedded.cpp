@@ -49,18 +49,15 @@ class EmbeddedSeE2A final : public Descriptor {
 
   /// [atom, channel]. An empty slot has the type that it is for, but to a gate it has none.
   Tensor vacancy_moments(const Environment::Rows& rows, const Tensor& features) const {
-    const std::int64_t types = pairs_.types;
-    const Tensor centre_type = repeat_rows(iota(types), types);
+    const SlotKinds slots(pairs_.types);
     const Tensor slot_type = embedding_.has_gate()
-                                 ? full(centre_type.type(), static_cast<double>(types))
-                                 : iota(types * types) - centre_type * types;
-    const Tensor kind = pairs_.kind_of(centre_type, slot_type);
-    const Tensor radial = gather(environment_.vacant_radial(), centre_type);
+                                 ? full(slots.centre_type.type(), static_cast<double>(slots.types))
+                                 : slots.slot_type;
+    const Tensor kind = pairs_.kind_of(slots.centre_type, slot_type);
+    const Tensor radial = gather(environment_.vacant_radial(), slots.centre_type);
     Tensor embedded = radial * embedding_.geometric(radial, features, kind);
     if (embedding_.has_gate()) embedded = embedded * (1 + embedding_.gate(gather(features, kind)));
-    return segment_matmul(environment_.vacancies(rows),
-                          reshape(embedded, {types, types, embedded.extent(1)}),
-                          rows.edges.batch.atom_type);
+    return slots.total(rows.edges.batch, environment_.vacancies(rows), embedded);
   }
 
   TypePairs pairs_;
