@@ -10,8 +10,7 @@ namespace deepwell {
 
 using Activation = std::function<Tensor(const Tensor&)>;
 
-/// tanh, relu, relu6, softplus, sigmoid, silu, silut, silut:THRESHOLD, gelu, gelu_tf, linear or
-/// none, in either case. Empty for any other name.
+/// Takes the names that declare_activation() lists, in either case. Empty for any other.
 Activation find_activation(std::string_view name);
 
 /// Declares the option activation_function.

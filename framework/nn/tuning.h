@@ -33,11 +33,12 @@ struct LoraSettings : Reparameterizer {
   bool replaces_training() const override { return true; }
 };
 
+using NamedParameter = std::pair<std::string, Parameter*>;
+
 /// The weights whose paths match a pattern, in which * stands for any text, dots included, and ?
 /// for one character. A pattern that matches a parameter does not reach into that one's hooks, so
 /// "descriptor.*" leaves the descriptor's adapters alone, and "*.lora.down" means only them.
 /// Throws, with the nearest paths, if there are none.
-using NamedParameter = std::pair<std::string, Parameter*>;
 std::vector<NamedParameter> matching_weights(Module& module, const std::string& pattern);
 
 /// Gives a hook to each of the weights that the reparameterizer accepts, and returns how many did.

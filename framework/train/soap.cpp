@@ -27,13 +27,16 @@ struct Side {
 /// entries, so those are cosine waves.
 Array first_basis(std::int64_t rank, std::int64_t length) {
   const Array basis(DType::float64, {rank, length});
+  if (rank == length) {
+    for (std::int64_t at = 0; at < length; ++at) basis.as<double>()[at * length + at] = 1;
+    return basis.converted(DType::float32);
+  }
   const auto size = static_cast<double>(length);
   for (std::int64_t wave = 0; wave < rank; ++wave) {
     for (std::int64_t at = 0; at < length; ++at) {
       const double phase = std::numbers::pi * static_cast<double>(wave * (2 * at + 1)) / (2 * size);
       basis.as<double>()[wave * length + at] =
-          rank == length ? static_cast<double>(wave == at)
-                         : std::sqrt((wave == 0 ? 1 : 2) / size) * std::cos(phase);
+          std::sqrt((wave == 0 ? 1 : 2) / size) * std::cos(phase);
     }
   }
   return basis.converted(DType::float32);

@@ -147,9 +147,7 @@ class DeepEval:
         **inputs: Unpack[Inputs],
     ) -> Array:
         """Return what the fitting network is given: [frame, atom, width]."""
-        frames = gather_frames(
-            self._info, coords, cells, atom_types, fparam=fparam, aparam=aparam, **inputs
-        )
+        frames = gather_frames(self._info, coords, cells, atom_types, fparam, aparam, **inputs)
         if self._info.descriptor_width == 0:
             raise Error("the model has no single descriptor")
         return self._evaluate(frames, ["descriptors"])[0]
@@ -201,9 +199,7 @@ class _Summed(DeepEval):
         **inputs: Unpack[Inputs],
     ) -> tuple[Array, ...]:
         """Return the arrays that the class lists. The shape of `atom_types` tells `mixed_type`."""
-        frames = gather_frames(
-            self._info, coords, cells, atom_types, fparam=fparam, aparam=aparam, **inputs
-        )
+        frames = gather_frames(self._info, coords, cells, atom_types, fparam, aparam, **inputs)
         return self._predict(frames, atomic)
 
     def _predict(self, frames: Frames, atomic: bool) -> tuple[Array, ...]:
@@ -262,9 +258,7 @@ class _Tensor(DeepEval):
         **inputs: Unpack[Inputs],
     ) -> Array:
         """Return the atoms' tensors [frame, atom, width], or their sum [frame, width]."""
-        frames = gather_frames(
-            self._info, coords, cells, atom_types, fparam=fparam, aparam=aparam, **inputs
-        )
+        frames = gather_frames(self._info, coords, cells, atom_types, fparam, aparam, **inputs)
         return self._evaluate(frames, ["atom_outputs" if atomic else "output"])[0]
 
 
