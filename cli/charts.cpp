@@ -151,8 +151,8 @@ std::string parity_chart(std::string_view title, std::span<const Point> points) 
   std::string marks = fmt::format(R"(<path class="diagonal" d="M0 {0}L{0} 0"/>)", kPlotSide);
   for (const auto& [place, count] : counts) {
     marks +=
-        fmt::format(R"(<circle cx="{}" cy="{}" r="1.8" opacity="{:.2f}"/>)", place.first,
-                    kPlotSide - place.second, std::lerp(0.35, 1, std::log(count) / std::log(most)));
+        fmt::format(R"(<circle cx="{}" cy="{}" r="2.2" opacity="{:.2f}"/>)", place.first,
+                    kPlotSide - place.second, std::lerp(0.55, 1, std::log(count) / std::log(most)));
   }
   return figure(title, "", axis, "label", axis, "prediction", marks);
 }

@@ -32,9 +32,10 @@ section { display: grid; grid-template-columns: repeat(auto-fill, minmax(18rem, 
 figure { margin: 0 }
 figcaption, caption { font-weight: 600; text-align: left }
 figcaption span { font-weight: 400; margin-left: .6em }
-table { border-collapse: collapse; margin: 1rem 0; font-variant-numeric: tabular-nums }
-th, td { padding: .2rem 0 .2rem 1.4rem; border-bottom: 1px solid var(--rule); text-align: right }
+table { display: inline-table; vertical-align: top; border-collapse: collapse; margin: 1rem min(2rem, 2vw) 1rem 0; font-variant-numeric: tabular-nums }
+th, td { padding: .2rem 0 .2rem min(1.4rem, 3vw); border-bottom: 1px solid var(--rule); text-align: right }
 th:first-child, td:first-child { padding-left: 0; text-align: left }
+th + th, td + td { overflow-wrap: normal }
 svg text { font-size: 11px; fill: var(--soft) }
 circle { fill: var(--first) }
 polyline { fill: none; stroke: currentColor; stroke-width: 1.6; stroke-linejoin: round }
