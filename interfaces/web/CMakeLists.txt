@@ -33,6 +33,7 @@ foreach(sample ethanol water)
                  ${site}/samples/${sample}-labelled.xyz COPYONLY)
 endforeach()
 configure_file(module/package.json ${site}/module/package.json @ONLY)
+configure_file(${PROJECT_SOURCE_DIR}/LICENSE ${site}/module/LICENSE COPYONLY)
 
 find_program(TSC tsc REQUIRED)
 add_custom_command(OUTPUT ${site}/module/deepwell.d.ts DEPENDS module/deepwell.js
