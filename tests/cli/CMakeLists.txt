@@ -1,4 +1,4 @@
-deepwell_test(cli SOURCES analysis_test.cpp graphs_test.cpp init_test.cpp
+deepwell_test(cli SOURCES analysis_test.cpp graphs_test.cpp init_test.cpp manual_test.cpp
                           atomic_models_test.cpp fine_tuning_test.cpp hard_inputs_test.cpp heads_test.cpp
                           model_files_test.cpp simulate_test.cpp test_test.cpp train_test.cpp workspace.cpp
               LINK deepwell::datasets deepwell::formats)
