@@ -142,8 +142,6 @@ void check(const CheckArguments& arguments) {
     for (int type = 0; type < count; ++type) system.type_map.push_back(fmt::format("[{}]", type));
   }
   const std::vector<std::string> elements = joint_type_map(systems);
-  if (std::ssize(elements) > kMaxTypes)
-    throw Error("the data has {} elements; at most {} are possible", elements.size(), kMaxTypes);
   map_types(systems, elements);
 
   const CheckPrinter printer(systems, arguments.most);

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "deepwell/base/log.h"
+#include "deepwell/datasets/checks.h"
 #include "deepwell/datasets/systems.h"
 #include "deepwell/datasets/text.h"
 #include "deepwell/formats/config_file.h"
@@ -16,10 +17,8 @@ namespace deepwell::cli {
 namespace {
 
 std::string locate(const std::string& location, const Path& listed_in) {
-  const Path file = location.substr(0, location.find('#'));  // Without an HDF5 group.
-  const Path folder = listed_in.parent_path();
-  if (std::filesystem::exists(file) || !std::filesystem::exists(folder / file)) return location;
-  return (folder / location).string();
+  const std::string beside = (listed_in.parent_path() / location).string();
+  return location_exists(location) || !location_exists(beside) ? location : beside;
 }
 
 }  // namespace
@@ -49,11 +48,11 @@ std::vector<System> read_all(const std::vector<std::string>& locations,
 std::vector<System> read_source(const DataSource& source, const std::string& head,
                                 std::span<const Field> fields) {
   if (!source.datafile.empty()) {
-    const std::string text = read_text(source.datafile);
+    datasets::Lines lines = datasets::Lines::of_file(source.datafile);
     std::vector<std::string> locations;
-    for (const std::string_view line : split(text, '\n')) {
-      if (!line.empty()) locations.emplace_back(line);
-    }
+    within(source.datafile, [&] {
+      while (const auto line = lines.next_filled()) locations.emplace_back(split(*line, '\n')[0]);
+    });
     if (locations.empty()) throw Error("{} lists no system", source.datafile);
     return read_all(locations, fields, source.datafile);
   }
@@ -100,8 +99,7 @@ std::vector<std::span<const Frame>> in_chunks(std::span<const Frame> frames) {
 
 void load_tables(const ModelSettings& settings, const Path& listed_in) {
   settings.atomic->load_tables([&](const std::string& file) {
-    const std::string text = read_text(locate(file, listed_in));
-    const NumericArray table = within(file, [&] { return datasets::parse_table(text); });
+    const NumericArray table = datasets::read_table(locate(file, listed_in));
     return Array({table.shape[0], table.shape[1]}, table.values);
   });
 }
@@ -119,8 +117,7 @@ void map_types(std::span<System> systems, const std::vector<std::string>& type_m
   }
   const std::vector<std::string> joint = joint_type_map(systems);
   for (const System& system : systems) {
-    if (std::ranges::equal(system.type_map, std::span(joint).first(system.type_map.size())))
-      continue;
+    if (std::ranges::mismatch(system.type_map, joint).in1 == system.type_map.end()) continue;
     throw Error(
         "{} numbers its elements [{}], other systems [{}], and the model has no type_map to "
         "tell which it means",
@@ -132,6 +129,7 @@ void map_types(std::span<System> systems, const std::vector<std::string>& type_m
 }
 
 int count_types(std::span<const System> systems, const std::vector<std::string>& type_map) {
+  datasets::check_type_count(type_map.size());
   if (!type_map.empty()) return static_cast<int>(type_map.size());
   std::int32_t highest = 0;
   for (const System& system : systems) {

@@ -188,7 +188,7 @@ void apply_atom_types(System& system, const Json& atom_type, std::int64_t type_c
 }
 
 Frame read_ipi_atoms(const std::string& path, const Json& atom_type, const Model& model) {
-  System system = parse_xyz(read_text(path), path, model.input_fields());
+  System system = read_xyz_file(path, model.input_fields());
   system.frames.resize(1);
   if (!atom_type.is_null()) {
     apply_atom_types(system, atom_type, model.type_count());

@@ -86,10 +86,14 @@ std::vector<Subshell> ground_state(int atomic_number) {
   return subshells;
 }
 
+auto find_in_any_case(std::string_view name) {
+  return std::ranges::find(symbols(), lowercase(name), lowercase);
+}
+
 }  // namespace
 
 std::string_view element_symbol(std::int64_t atomic_number) {
-  if (atomic_number < 1 || atomic_number > std::ssize(symbols())) {
+  if (atomic_number < 1 || atomic_number > kElementCount) {
     throw Error("no element has the atomic number {}", atomic_number);
   }
   return symbols()[atomic_number - 1];
@@ -121,11 +125,10 @@ std::vector<int> orbital_occupations(std::int64_t atomic_number) {
   return occupations;
 }
 
+bool is_element(std::string_view name) { return find_in_any_case(name) != symbols().end(); }
+
 std::string_view usual_spelling(std::string_view name) {
-  for (const std::string_view symbol : symbols()) {
-    if (lowercase(name) == lowercase(symbol)) return symbol;
-  }
-  return name;
+  return is_element(name) ? *find_in_any_case(name) : name;
 }
 
 }  // namespace deepwell

@@ -10,6 +10,9 @@
 
 namespace deepwell {
 
+/// Of a model, and of the data that it is given.
+inline constexpr std::int64_t kMaxTypes = 1024;
+
 /// A quantity that frames may carry: a label, or an input besides the geometry.
 struct Field {
   /// As in DeePMD-kit's file names: energy (eV), force (eV/Å), virial (eV; xx xy xz yx ... zz),

@@ -7,6 +7,8 @@
 #include <numeric>
 #include <utility>
 
+#include "deepwell/base/error.h"
+
 namespace deepwell {
 namespace {
 
@@ -45,6 +47,16 @@ std::string lowercase(std::string_view text) {
   for (char& letter : lower)
     letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return lower;
+}
+
+void check_is_text(std::string_view start) {
+  for (const std::string_view mark : {"\xFF\xFE", "\xFE\xFF"}) {
+    if (start.starts_with(mark)) throw Error("the text is UTF-16; save it as UTF-8");
+  }
+  for (const std::string_view mark :
+       {"\x1F\x8B", "BZh", "\xFD\x37zXZ", "\x28\xB5\x2F\xFD", "PK\3\4"}) {
+    if (start.starts_with(mark)) throw Error("the file is compressed; unpack it first");
+  }
 }
 
 template <>

@@ -21,6 +21,9 @@ inline std::vector<std::string_view> split(std::string_view text, char separator
 
 std::string lowercase(std::string_view text);
 
+/// Throws if a file that starts with these bytes is UTF-16, or compressed.
+void check_is_text(std::string_view start);
+
 /// The number, if the whole text is one.
 template <class Number>
 std::optional<Number> to_number(std::string_view text) {

@@ -1,6 +1,6 @@
 deepwell_layer(datasets
-  SOURCES checks.cpp fields.cpp text.cpp type_maps.cpp xyz.cpp xyz_comment.cpp xyz_labels.cpp
-          xyz_writer.cpp
+  SOURCES checks.cpp fields.cpp lines.cpp text.cpp type_maps.cpp xyz.cpp xyz_comment.cpp
+          xyz_labels.cpp xyz_writer.cpp
   USES atoms
   PRIVATE FastFloat::fast_float)
 if(EMSCRIPTEN) # The browser reads XYZ alone.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <span>
+#include <utility>
 
 #include "deepwell/base/error.h"
 
@@ -40,6 +41,10 @@ void check_frame(const Frame& frame) {
       if (!all_finite(values)) throw Error("{} is not finite", name);
     }
   });
+}
+
+void check_type_count(std::size_t count) {
+  if (std::cmp_greater(count, kMaxTypes)) throw Error("there are more than {} types", kMaxTypes);
 }
 
 }  // namespace deepwell::datasets

@@ -8,4 +8,7 @@ namespace deepwell::datasets {
 /// each periodic direction.
 void check_frame(const Frame& frame);
 
+/// Throws if that is more than kMaxTypes.
+void check_type_count(std::size_t count);
+
 }  // namespace deepwell::datasets

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "deepwell/base/error.h"
+#include "deepwell/base/log.h"
 #include "deepwell/datasets/checks.h"
 #include "deepwell/datasets/fields.h"
 
@@ -108,10 +109,16 @@ class Set {
   /// another number of atoms.
   bool in_frame_order(const std::vector<std::int64_t>& shape, const Field& field,
                       std::int64_t frames, std::int64_t atoms) const {
-    if (shape.size() < 2 || shape[0] == frames) return true;
-    const auto long_axes = std::ranges::count_if(shape, [](auto extent) { return extent > 1; });
-    if (frame_count_ && long_axes == 1) return true;  // One row or one column.
-    if (!field.per_atom) return frames == 1;          // A lone 3 x 3 matrix.
+    if (shape.size() < 2) return true;
+    std::vector<std::int64_t> long_axes = shape;
+    std::erase(long_axes, 1);
+    if (shape[0] == frames) {
+      if (frames > 1) long_axes.erase(long_axes.begin());
+      // Within a frame, (3, atom) has the size of (atom, 3).
+      return !field.per_atom || atoms == 1 || long_axes.size() < 2 || long_axes[0] == atoms;
+    }
+    if (frame_count_ && long_axes.size() == 1) return true;  // One row or one column.
+    if (!field.per_atom) return frames == 1;                 // A lone 3 x 3 matrix.
     return shape[0] == frames * atoms;
   }
 
@@ -210,7 +217,12 @@ void note_unread(std::string_view name, std::span<const Field> fields, System& s
   system.unread.emplace(std::ranges::upper_bound(system.unread, name), name);
 }
 
-bool is_deepmd_system(const Store& store) { return store.contains("type.raw"); }
+bool is_deepmd_system(const Store& store) {
+  if (store.contains("type.raw")) return true;
+  if (store.contains("coord.raw") || !set_names(store).empty())
+    log_warning("{} is left out: it has frames, but no type.raw", store.path());
+  return false;
+}
 
 System read_deepmd_system(const Store& store, std::span<const Field> fields) {
   System system{.name = store.path()};

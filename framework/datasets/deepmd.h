@@ -10,6 +10,7 @@ namespace deepwell::datasets {
 /// Adds the name of a stored array to System::unread, unless it is geometry or one of `fields`.
 void note_unread(std::string_view name, std::span<const Field> fields, System& system);
 
+/// Warns of a store that lacks only type.raw to be one.
 bool is_deepmd_system(const Store& store);
 
 /// Reads the set.* below `store` or, if there are none, its .raw tables.

@@ -7,6 +7,7 @@
 
 #include "deepwell/base/error.h"
 #include "deepwell/base/log.h"
+#include "deepwell/datasets/checks.h"
 #include "deepwell/datasets/npy.h"
 #include "deepwell/datasets/sink.h"
 #include "deepwell/datasets/store.h"
@@ -49,20 +50,18 @@ class Folder final : public Store {
   }
 
   NumericArray numbers(const std::string& name) const override {
-    const Path file = path_ / name;
-    const bool binary = name.ends_with(".npy");
-    const std::string content = binary ? read_file(file) : read_text(file);
-    return within(file.string(),
-                  [&] { return binary ? parse_npy(content) : parse_table(content); });
+    return name.ends_with(".npy") ? read_npy(path_ / name) : read_table(path_ / name);
   }
 
   std::vector<std::string> words(const std::string& name) const override {
-    const std::string text = read_text(path_ / name);
     std::vector<std::string> words;
-    Lines lines(text);
-    while (const auto line = lines.next()) {
-      for (const auto word : words_before_comment(*line)) words.emplace_back(word);
-    }
+    Lines lines = Lines::of_file(path_ / name);
+    within((path_ / name).string(), [&] {
+      while (const auto line = lines.next()) {
+        for (const auto word : words_before_comment(*line)) words.emplace_back(word);
+        check_type_count(words.size());
+      }
+    });
     return words;
   }
 

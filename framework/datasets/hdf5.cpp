@@ -5,6 +5,7 @@
 
 #include "deepwell/base/error.h"
 #include "deepwell/base/function_ref.h"
+#include "deepwell/datasets/checks.h"
 #include "deepwell/datasets/sink.h"
 #include "deepwell/datasets/store.h"
 
@@ -83,6 +84,7 @@ class Group final : public Store {
     return quietly(prefix_ + name, [&] {
       const HighFive::DataSet dataset = group_.getDataSet(name);
       check_stored(dataset);
+      check_type_count(dataset.getElementCount());
       auto words = dataset.read<std::vector<std::string>>();
       for (std::string& word : words) std::erase(word, '\0');  // NumPy pads to one length.
       return words;

@@ -9,6 +9,7 @@
 
 #include "deepwell/base/error.h"
 #include "deepwell/base/log.h"
+#include "deepwell/datasets/checks.h"
 #include "deepwell/datasets/deepmd.h"
 #include "deepwell/datasets/packed.h"
 #include "deepwell/datasets/text.h"
@@ -79,6 +80,7 @@ struct Metadata {
         (after_width != std::string::npos && key_format.substr(after_width) != "d"))
       throw Error("frame_idx_fmt is {}, not a width such as 012d", excerpt(key_format));
     if (map.contains("type_map")) type_map = map.words("type_map");
+    check_type_count(type_map.size());
     if (!map.contains("frame_system_ids")) return;
     system_ids = map.numbers("frame_system_ids").values;
     if (std::ssize(system_ids) != frames)

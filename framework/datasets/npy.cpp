@@ -19,7 +19,8 @@ namespace {
 using datasets::excerpt;
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr std::size_t kMaxAxes = 64;  // NumPy's own limit.
+constexpr std::size_t kMaxAxes = 64;        // NumPy's own limit.
+constexpr std::size_t kMaxHeader = 65'535;  // Bytes. NumPy reads up to 10,000.
 
 template <class Number>
 double decode(const char* bytes, std::endian order) {
@@ -131,6 +132,7 @@ Header take_header(std::string_view& bytes) {
     length |= std::size_t{byte} << shift;
     shift += 8;
   }
+  if (length > kMaxHeader) throw Error("the header is longer than {} bytes", kMaxHeader);
   return parse_header(take(bytes, length));
 }
 
@@ -144,14 +146,17 @@ std::int64_t fortran_position(std::int64_t index, const std::vector<std::int64_t
   return position;
 }
 
-NumericArray decode_array(const Header& header, std::string_view bytes) {
+void check_data_size(const Header& header, std::uintmax_t size) {
   auto needed = static_cast<double>(header.type.size);  // A double, which cannot wrap around.
   for (const auto extent : header.shape) needed *= static_cast<double>(extent);
-  if (needed != static_cast<double>(bytes.size())) {
+  if (needed != static_cast<double>(size)) {
     throw Error("the file is cut off or damaged: shape ({}) needs {} bytes of data, but it has {}",
-                fmt::join(header.shape, ", "), needed, bytes.size());
+                fmt::join(header.shape, ", "), needed, size);
   }
+}
 
+NumericArray decode_array(const Header& header, std::string_view bytes) {
+  check_data_size(header, bytes.size());
   NumericArray array{header.shape, std::vector<double>(bytes.size() / header.type.size)};
   for (std::int64_t index = 0; index < std::ssize(array.values); ++index) {
     const auto position = header.fortran_order ? fortran_position(index, header.shape) : index;
@@ -165,6 +170,18 @@ NumericArray decode_array(const Header& header, std::string_view bytes) {
 NumericArray parse_npy(std::string_view bytes) {
   const Header header = take_header(bytes);
   return decode_array(header, bytes);
+}
+
+NumericArray read_npy(const Path& file) {
+  const std::string start = read_file(file, 2 * kMaxHeader);
+  return within(file.string(), [&] {
+    std::string_view rest = start;
+    const Header header = take_header(rest);
+    const std::size_t begin = start.size() - rest.size();
+    const std::uintmax_t size = std::filesystem::file_size(file);
+    check_data_size(header, size - begin);
+    return size == start.size() ? decode_array(header, rest) : parse_npy(read_file(file));
+  });
 }
 
 NumericArray parse_numbers(std::string_view dtype, std::string_view bytes) {

@@ -35,6 +35,7 @@ class Store : public NamedArrays {
   virtual std::vector<Entry> entries() const = 0;
 
   virtual std::unique_ptr<Store> open(const std::string& name) const = 0;
+  /// The names of types.
   virtual std::vector<std::string> words(const std::string& name) const = 0;
 };
 

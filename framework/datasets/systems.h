@@ -14,4 +14,7 @@ namespace deepwell {
 /// extra inputs, only `fields` are read. Throws if there is no system.
 std::vector<System> read_systems(const std::string& location, std::span<const Field> fields);
 
+/// Whether the file or folder that `location` names is there.
+bool location_exists(const std::string& location);
+
 }  // namespace deepwell

@@ -2,7 +2,6 @@
 
 #include <fast_float/fast_float.h>
 
-#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -10,24 +9,27 @@
 #include "deepwell/base/error.h"
 
 namespace deepwell::datasets {
+namespace {
 
-std::optional<std::string_view> Lines::next() {
-  if (rest_.empty()) return std::nullopt;
-  const std::string_view line(
-      rest_.begin(), std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; }));
-  rest_.remove_prefix(line.size());
-  if (rest_.starts_with('\r')) rest_.remove_prefix(1);
-  if (rest_.starts_with('\n')) rest_.remove_prefix(1);
-  ++number_;
-  return line;
-}
-
-std::optional<std::string_view> Lines::next_filled() {
-  while (const auto line = next()) {
-    if (line->find_first_not_of(kBlanks) != std::string_view::npos) return line;
+NumericArray table_of(Lines lines) {
+  std::vector<double> values;
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  while (const auto line = lines.next()) {
+    const Words words = words_before_comment(*line);
+    if (words.empty()) continue;
+    if (rows++ == 0) columns = std::ssize(words);
+    within(fmt::format("line {}", lines.number()), [&] {
+      for (const auto word : words) values.push_back(parse_number(word));
+      if (std::ssize(words) != columns) {
+        throw Error("there are {} numbers, but {} in the lines above", words.size(), columns);
+      }
+    });
   }
-  return std::nullopt;
+  return {{rows, columns}, std::move(values)};
 }
+
+}  // namespace
 
 std::string excerpt(std::string_view text) { return fmt::format("{:?}", text.substr(0, 60)); }
 
@@ -55,23 +57,11 @@ Words words_before_comment(std::string_view line) {
   return split(line.substr(0, line.find('#')), kBlanks, EmptyParts::drop);
 }
 
-NumericArray parse_table(std::string_view text) {
-  std::vector<double> values;
-  std::int64_t rows = 0;
-  std::int64_t columns = 0;
-  Lines lines(text);
-  while (const auto line = lines.next()) {
-    const Words words = words_before_comment(*line);
-    if (words.empty()) continue;
-    if (rows++ == 0) columns = std::ssize(words);
-    within(fmt::format("line {}", lines.number()), [&] {
-      for (const auto word : words) values.push_back(parse_number(word));
-      if (std::ssize(words) != columns) {
-        throw Error("there are {} numbers, but {} in the lines above", words.size(), columns);
-      }
-    });
-  }
-  return {{rows, columns}, std::move(values)};
+NumericArray parse_table(std::string_view text) { return table_of(Lines(text)); }
+
+NumericArray read_table(const Path& file) {
+  Lines lines = Lines::of_file(file);
+  return within(file.string(), [&] { return table_of(std::move(lines)); });
 }
 
 }  // namespace deepwell::datasets

@@ -1,35 +1,17 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "deepwell/base/text.h"
+#include "deepwell/datasets/lines.h"
 #include "deepwell/datasets/numeric_array.h"
 
 namespace deepwell::datasets {
 
 using Words = std::vector<std::string_view>;
-
-inline constexpr std::string_view kBlanks = " \t";
-
-/// Walks through a text whose lines end in LF, CRLF or CR.
-class Lines {
- public:
-  explicit Lines(std::string_view text) : rest_(text) {}
-
-  std::optional<std::string_view> next();
-  /// The next line that is not blank.
-  std::optional<std::string_view> next_filled();
-  /// Of the line given last, counted from 1.
-  std::int64_t number() const { return number_; }
-
- private:
-  std::string_view rest_;
-  std::int64_t number_ = 0;
-};
 
 /// The start of `text`, quoted and escaped for a message.
 std::string excerpt(std::string_view text);
@@ -45,5 +27,7 @@ Words words_before_comment(std::string_view line);
 
 /// [line, column], as numpy.savetxt writes it.
 NumericArray parse_table(std::string_view text);
+/// The same from a file, which messages name.
+NumericArray read_table(const Path& file);
 
 }  // namespace deepwell::datasets

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "deepwell/base/error.h"
+#include "deepwell/datasets/checks.h"
 #include "deepwell/datasets/text.h"
 
 namespace deepwell {
@@ -17,6 +18,7 @@ std::vector<std::string> joint_type_map(std::span<const System> systems) {
     for (const std::string& element : system.type_map) {
       if (seen.insert(element).second) joint.push_back(element);
     }
+    within(system.name, [&] { datasets::check_type_count(joint.size()); });
   }
   return joint;
 }

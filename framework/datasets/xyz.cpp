@@ -8,6 +8,7 @@
 
 #include "deepwell/atoms/elements.h"
 #include "deepwell/base/error.h"
+#include "deepwell/base/log.h"
 #include "deepwell/datasets/checks.h"
 #include "deepwell/datasets/xyz_labels.h"
 
@@ -16,15 +17,10 @@ namespace datasets {
 namespace {
 
 constexpr std::int64_t kMaxColumns = 1'000'000;
-
-bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
-  return std::ranges::any_of(choices,
-                             [&](auto choice) { return lowercase(word) == lowercase(choice); });
-}
+constexpr std::size_t kMaxXyzLine = 16'000'000;  // Bytes. A key may hold a Hessian.
 
 bool parse_flag(std::string_view word) {
-  if (is_one_of(word, {"T", "True", "1"})) return true;
-  if (is_one_of(word, {"F", "False", "0"})) return false;
+  if (const std::optional<bool> flag = to_flag(word)) return *flag;
   throw Error("pbc: {} is neither T nor F", excerpt(word));
 }
 
@@ -61,11 +57,16 @@ struct Column {
 /// The meaning of the words on each atom's line.
 struct Columns {
   std::vector<Column> all;
-  Column element, position;
-  bool by_atomic_number = false;
+  std::optional<Column> species, atomic_number;  // There is at least one.
+  Column position;
   bool declared = false;  // Plain XYZ declares no columns, and may have any after the position.
 
   std::int64_t width() const { return all.empty() ? 0 : all.back().first + all.back().width; }
+
+  bool is_geometry(const Column& column) const {
+    return column.first == position.first || column.first == species.value_or(position).first ||
+           column.first == atomic_number.value_or(position).first;
+  }
 
   const Column* find(std::initializer_list<std::string_view> names) const {
     const auto found = std::ranges::find_if(
@@ -89,13 +90,15 @@ Columns read_columns(const XyzComment& comment) {
   }
 
   const Column* species = columns.find({"species", "symbols", "element"});
-  const Column* element = species != nullptr ? species : columns.find({"Z", "numbers"});
+  const Column* number = columns.find({"Z", "numbers"});
   const Column* position = columns.find({"pos", "positions"});
-  if (element == nullptr) throw Error("Properties has neither species nor Z");
+  if (species == nullptr && number == nullptr) throw Error("Properties has neither species nor Z");
   if (position == nullptr) throw Error("Properties has no pos");
-  columns.element = *element;
+  if (species != nullptr) columns.species = *species;
+  // Beside the species, a small z more likely is a height or a charge.
+  if (number != nullptr && (species == nullptr || number->name != "z"))
+    columns.atomic_number = *number;
   columns.position = *position;
-  columns.by_atomic_number = species == nullptr;
   return columns;
 }
 
@@ -114,13 +117,17 @@ struct AtomLabel {
 
 class XyzReader {
  public:
-  XyzReader(std::string_view text, const std::string& name, std::span<const Field> fields)
-      : lines_(text), fields_(fields), system_{.name = name} {}
+  XyzReader(Lines lines, const std::string& name, std::span<const Field> fields)
+      : lines_(std::move(lines)), fields_(fields), system_{.name = name} {
+    lines_.max_length = kMaxXyzLine;
+  }
 
   System read() && {
-    while (const auto count_line = lines_.next_filled()) {
+    while (true) {
       Frame frame{.origin = fmt::format("{}, frame {}", system_.name, system_.frames.size())};
       try {
+        const auto count_line = lines_.next_filled();
+        if (!count_line) break;
         read_frame(*count_line, frame);
       } catch (const Error& error) {
         throw Error("{}, line {}: {}", frame.origin, lines_.number(), error.what());
@@ -133,6 +140,17 @@ class XyzReader {
   }
 
  private:
+  /// A blank line is an empty comment, unless the real one follows it.
+  std::string read_comment() {
+    const auto line = lines_.next();
+    if (!line) throw Error("the file is cut off after the number of atoms");
+    if (line->find_first_not_of(kBlanks) != std::string_view::npos) return std::string(*line);
+    const auto filled = lines_.next_filled();
+    if (filled && starts_with_pair(*filled)) return std::string(*filled);
+    if (filled) lines_.put_back();
+    return "";
+  }
+
   void read_frame(std::string_view count_line, Frame& frame) {
     const Words count = split(count_line, kBlanks, EmptyParts::drop);
     if (count.size() != 1 || count[0].find_first_not_of("0123456789") != std::string_view::npos) {
@@ -141,9 +159,8 @@ class XyzReader {
     const std::int64_t atoms = parse_count(count[0]);
     if (atoms == 0) throw Error("there are no atoms");
 
-    const auto comment_line = lines_.next();
-    if (!comment_line) throw Error("the file is cut off after the number of atoms");
-    const XyzComment comment(*comment_line);
+    const std::string comment_line = read_comment();
+    const XyzComment comment(comment_line);
     frame.cell = read_cell(comment);
     for (const Field& field : fields_) {
       if (field.per_atom) continue;
@@ -168,8 +185,7 @@ class XyzReader {
       if (!is_one_of(pair.key, {"Lattice", "Properties", "pbc"})) note(pair.key, false);
     }
     for (const Column& column : columns.all) {
-      if (column.first != columns.element.first && column.first != columns.position.first)
-        note(column.name, true);
+      if (!columns.is_geometry(column)) note(column.name, true);
     }
   }
 
@@ -197,9 +213,7 @@ class XyzReader {
         throw Error("atom {} of {} has {} columns, not {}: {}", frame.size(), atoms, words.size(),
                     columns.width(), excerpt(*line));
       }
-      const std::string_view element = words[columns.element.first];
-      frame.types.push_back(
-          type_of(columns.by_atomic_number ? element_symbol(parse_count(element)) : element));
+      frame.types.push_back(type_of(element_of(words, columns, frame)));
       std::ranges::copy(columns.position.read(words, 3).values,
                         frame.positions.emplace_back().begin());
       for (AtomLabel& label : labels) label.append(words);
@@ -212,25 +226,49 @@ class XyzReader {
     }
   }
 
+  /// As in ASE, an atomic number overrules another element's symbol. A name of the user's stays.
+  std::string_view element_of(const Words& line, const Columns& columns, const Frame& frame) {
+    if (!columns.atomic_number) return line[columns.species->first];
+    const std::string_view number = line[columns.atomic_number->first];
+    if (!columns.species) return element_symbol(parse_count(number));
+    const std::string_view name = line[columns.species->first];
+    const std::int64_t protons = to_number<std::int64_t>(number).value_or(0);
+    if (protons < 1 || protons > kElementCount) return name;
+    const std::string_view symbol = element_symbol(protons);
+    if (is_one_of(name, {symbol}) || !is_element(name)) return name;
+    if (!std::exchange(has_overruled_, true)) {
+      log_warning("{}, line {}: {} says {}, but {} says {}, which is taken, here and further on",
+                  frame.origin, lines_.number(), columns.species->name, name,
+                  columns.atomic_number->name, symbol);
+    }
+    return symbol;
+  }
+
   std::int32_t type_of(std::string_view element) {
     if (const auto known = types_.find(element); known != types_.end()) return known->second;
     const auto [usual, is_new] = types_.emplace(usual_spelling(element), system_.type_map.size());
     if (is_new) system_.type_map.emplace_back(usual->first);
-    return types_[element] = usual->second;
+    check_type_count(system_.type_map.size());
+    return types_[std::string(element)] = usual->second;
   }
 
   Lines lines_;
   std::span<const Field> fields_;
   System system_;
-  std::map<std::string_view, std::int32_t> types_;          // By every spelling met so far.
-  std::set<std::pair<std::string_view, bool>> names_seen_;  // And whether each is a column's.
+  bool has_overruled_ = false;
+  std::map<std::string, std::int32_t, std::less<>> types_;  // By every spelling met so far.
+  std::set<std::pair<std::string, bool>> names_seen_;       // And whether each is a column's.
 };
 
 }  // namespace
 }  // namespace datasets
 
 System parse_xyz(std::string_view text, const std::string& name, std::span<const Field> fields) {
-  return datasets::XyzReader(text, name, fields).read();
+  return datasets::XyzReader(datasets::Lines(text), name, fields).read();
+}
+
+System read_xyz_file(const Path& file, std::span<const Field> fields) {
+  return datasets::XyzReader(datasets::Lines::of_file(file), file.string(), fields).read();
 }
 
 }  // namespace deepwell

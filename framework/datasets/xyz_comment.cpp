@@ -40,14 +40,45 @@ std::string_view take_token(std::string_view& text, std::string_view ends) {
 
 std::string_view take_key(std::string_view& text) { return take_token(text, " \t="); }
 
-bool starts_with_pair(std::string_view text) {
-  take_key(text);
-  return text.starts_with('=');
+/// Empty if the text starts with a pair.
+std::string_view loose_word(std::string_view text) {
+  const std::string_view word = text.substr(0, text.find_first_of(" \t="));
+  text.remove_prefix(word.size());
+  skip_blanks(text);
+  return text.starts_with('=') ? "" : word;
+}
+
+/// People leave out the quotes in pbc=T T F, where the first flag alone would stand for all three.
+std::string_view take_flags(std::string_view& text) {
+  const std::string_view whole = text;
+  while (to_flag(loose_word(text))) take_token(text, kBlanks);
+  const std::string_view flags = whole.substr(0, whole.size() - text.size());
+  return flags.empty() ? take_token(text, kBlanks)
+                       : flags.substr(0, flags.find_last_not_of(kBlanks) + 1);
 }
 
 }  // namespace
 
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> choices) {
+  return std::ranges::any_of(choices, [&](std::string_view choice) {
+    return word.size() == choice.size() && lowercase(word) == lowercase(choice);
+  });
+}
+
+std::optional<bool> to_flag(std::string_view word) {
+  if (is_one_of(word, {"T", "True", "1"})) return true;
+  if (is_one_of(word, {"F", "False", "0"})) return false;
+  return std::nullopt;
+}
+
+bool starts_with_pair(std::string_view text) {
+  skip_blanks(text);
+  take_key(text);
+  return text.starts_with('=');
+}
+
 XyzComment::XyzComment(std::string_view line) {
+  if (line.find('=') == std::string_view::npos) return;  // Free text, whose quotes need not close.
   skip_blanks(line);
   while (!line.empty()) {
     const std::string_view key = take_key(line);
@@ -56,14 +87,17 @@ XyzComment::XyzComment(std::string_view line) {
     // In `name= energy=-1.5` the name is empty, and must not swallow the energy.
     const bool detached = line.substr(0, 1).find_first_of(kBlanks) == 0;
     skip_blanks(line);
-    pairs_.push_back({key, detached && starts_with_pair(line) ? "" : take_token(line, kBlanks)});
+    Pair& pair = pairs_.emplace_back(Pair{key});
+    if (detached && starts_with_pair(line)) continue;
+    pair.value = is_one_of(key, {"pbc"}) ? take_flags(line) : take_token(line, kBlanks);
+    pair.next_word = loose_word(line);
   }
 }
 
 std::optional<XyzComment::Pair> XyzComment::find(std::string_view key) const {
   std::optional<Pair> found;
   for (const Pair& pair : pairs_) {
-    if (lowercase(pair.key) != lowercase(key)) continue;
+    if (!is_one_of(pair.key, {key})) continue;
     if (found && found->value != pair.value)
       throw Error("{} and {} disagree", found->key, pair.key);
     found = pair;

@@ -43,22 +43,34 @@ bool agree(const Reading& left, const Reading& right, double tolerance) {
                             [&](double a, double b) { return std::abs(a - b) <= tolerance; });
 }
 
+/// Throws if a unit follows that is not ours. Those of other labels than these are the user's
+/// choice.
+Words items_for(std::string_view name, const XyzComment::Pair& pair) {
+  if (!is_one_of(name, {"energy", "free_energy", "virial"})) return pair.items();
+  const Words unit = split(pair.next_word, "()[],;", EmptyParts::drop);
+  if (!unit.empty() &&
+      is_one_of(unit[0], {"Hartree", "Hartrees", "Ha", "Eh", "au", "a.u.", "Ry", "Rydberg", "meV",
+                          "eV/atom", "kcal/mol", "kJ/mol", "GPa", "kbar", "kB", "bar"})) {
+    throw Error("{} is in {}, but labels must be in eV and Å", pair.key, unit[0]);
+  }
+  return pair.items();
+}
+
 /// Nine numbers row by row, from those or from Voigt's six: xx yy zz yz xz xy.
-Reading read_tensor(const XyzComment::Pair& pair) {
-  Words items = pair.items();
+Reading read_tensor(std::string_view key, Words items) {
   if (items.size() == 6) {
     items = {items[0], items[5], items[4], items[5], items[1],
              items[3], items[4], items[3], items[2]};
   }
-  if (items.size() != 9) throw Error("{} has {} numbers, not 6 or 9", pair.key, items.size());
-  return read_numbers(pair.key, items, 9);
+  if (items.size() != 9) throw Error("{} has {} numbers, not 6 or 9", key, items.size());
+  return read_numbers(key, items, 9);
 }
 
 std::optional<Reading> read_plain(const XyzComment& comment, std::string_view name,
                                   std::int64_t width) {
   std::optional<Reading> label;
   for (const auto& pair : comment.pairs()) {
-    if (spells(pair.key, name)) merge(label, read_numbers(pair.key, pair.items(), width));
+    if (spells(pair.key, name)) merge(label, read_numbers(pair.key, items_for(name, pair), width));
   }
   return label;
 }
@@ -66,7 +78,7 @@ std::optional<Reading> read_plain(const XyzComment& comment, std::string_view na
 std::optional<Reading> read_matrix(const XyzComment& comment, std::string_view name) {
   std::optional<Reading> label;
   for (const auto& pair : comment.pairs()) {
-    if (spells(pair.key, name)) merge(label, read_tensor(pair));
+    if (spells(pair.key, name)) merge(label, read_tensor(pair.key, items_for(name, pair)));
   }
   return label;
 }
@@ -90,7 +102,8 @@ std::optional<Reading> read_virial(const XyzComment& comment, double volume) {
   std::optional<Reading> virial = read_matrix(comment, "virial");
   for (const auto& pair : comment.pairs()) {
     if (!spells(pair.key, "stress")) continue;
-    const Reading implied = virial_of_stress(read_tensor(pair), volume);
+    const Reading implied =
+        virial_of_stress(read_tensor(pair.key, items_for("virial", pair)), volume);
     if (!virial) virial = implied;
     double largest = 0;
     for (const double value : virial->values) largest = std::max(largest, std::abs(value));

@@ -28,6 +28,11 @@ void check_table_start(const Candidates& chosen, double start, const Frame& fram
 
 }  // namespace
 
+void TruncationNotice::give(std::string_view fact) const {
+  if (!given_->exchange(true))
+    log_warning("{}. The farthest are dropped, wherever that happens.", fact);
+}
+
 std::vector<FrameList> in_batches(FrameList frames, std::int64_t atoms) {
   std::vector<FrameList> batches;
   while (!frames.empty()) {
@@ -58,6 +63,7 @@ Feeds& BatchBuilder::build(FrameList frames) {
   order_atoms(frames);
   feed_fields(frames);
   if (!virtual_scales_.empty()) frames = add_virtual_atoms(frames);
+  if (cutoff_ == 0) return feeds_;  // Nothing has asked for neighbours.
   if (searches_.size() < frames.size()) searches_.resize(frames.size());
   parallel_for(std::ssize(frames),
                [&](std::int64_t frame) { searches_[frame].prepare(*frames[frame], cutoff_); });
@@ -233,7 +239,7 @@ void BatchBuilder::report_overflow(FrameList frames, std::int32_t centre) {
   if (plan_.overflow == Overflow::fail) {
     throw Error("{}. Raise sel, set it to \"auto\", or set model.truncate_neighbors", fact);
   }
-  log_warning("{}. The farthest are dropped, here and wherever else it happens.", fact);
+  plan_.notice.give(fact);
   warned_ = true;
 }
 

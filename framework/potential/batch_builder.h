@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,6 +13,15 @@ namespace deepwell {
 
 /// What to do about an atom with more neighbours than slots.
 enum class Overflow : std::uint8_t { warn_once, fail };
+
+/// The warning that neighbours are dropped. It and its copies give it once between them.
+class TruncationNotice {
+ public:
+  void give(std::string_view fact) const;
+
+ private:
+  std::shared_ptr<std::atomic<bool>> given_ = std::make_shared<std::atomic<bool>>(false);
+};
 
 using FrameList = std::span<const Frame* const>;
 
@@ -39,6 +50,7 @@ class BatchBuilder {
     /// The rules that should lose no neighbour.
     std::vector<NeighborRule> limits;
     Overflow overflow = Overflow::warn_once;
+    TruncationNotice notice;
   };
 
   /// For the lists that have been asked of `batch` so far.

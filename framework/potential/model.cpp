@@ -219,7 +219,10 @@ void Model::check_inputs(const Frame& frame) const {
 
 BatchBuilder Model::batch_builder(const Batch& batch, Overflow overflow,
                                   const std::vector<Field>& labels) const {
-  BatchBuilder::Plan plan{.types = types_, .fields = input_fields(), .overflow = overflow};
+  BatchBuilder::Plan plan{.types = types_,
+                          .fields = input_fields(),
+                          .overflow = overflow,
+                          .notice = truncation_notice_};
   plan.fields.insert(plan.fields.end(), labels.begin(), labels.end());
   for (const Reach* reach : settings_.atomic->reaches()) {
     if (reach->must_hold_all()) plan.limits.push_back(reach->rule());

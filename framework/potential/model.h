@@ -5,8 +5,6 @@
 
 namespace deepwell {
 
-constexpr std::int64_t kMaxTypes = 1024;
-
 class Model;
 
 /// Hooks, and what trains.
@@ -84,6 +82,8 @@ class Model final : public Module {
   Overflow overflow_when_new() const {
     return settings_.truncate_neighbors ? Overflow::warn_once : Overflow::fail;
   }
+  /// All of its batch builders share it.
+  const TruncationNotice& truncation_notice() const { return truncation_notice_; }
   /// For what has been traced on `batch`, with the model's inputs and `labels`.
   BatchBuilder batch_builder(const Batch& batch, Overflow overflow,
                              const std::vector<Field>& labels = {}) const;
@@ -113,6 +113,7 @@ class Model final : public Module {
   FixedOffsets fixed_offsets_;
   Parameter offsets_;
   std::optional<Parameter> spreads_;
+  TruncationNotice truncation_notice_;
 };
 
 /// A copy that computes the same, with the hooks merged into the weights and nothing frozen by

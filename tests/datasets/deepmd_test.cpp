@@ -155,5 +155,28 @@ TEST_CASE_METHOD(Hydroxyl, "raw tables are read where there are no sets") {
   CHECK_THROWS_WITH(read(), ContainsSubstring("coord.raw: line 2: there are 4 numbers"));
 }
 
+TEST_CASE_METHOD(Hydroxyl, "an array with its components before its atoms is refused") {
+  for (const std::string name : {"force", "coord"}) {
+    folder.write("set.000/" + name + ".npy", npy("2, 3, 2", counting));
+    CHECK_THROWS_WITH(read(), ContainsSubstring(name + ".npy has shape (2, 3, 2)"));
+  }
+}
+
+TEST_CASE_METHOD(Hydroxyl, "a huge file of something else is refused without being read") {
+  const auto check = [&](const Path& name, const std::string& words) {
+    std::filesystem::resize_file(folder / name, 100'000'000'000);  // It takes no space.
+    CHECK_THROWS_WITH(read(), ContainsSubstring(words));
+  };
+  check("set.000/energy.npy", "energy.npy: the file is cut off or damaged");
+  check("type.raw", "type.raw: a line is longer than 128 MB");
+}
+
+TEST_CASE_METHOD(Hydroxyl, "a system may not name more types than a model can have") {
+  std::string names;
+  for (int type = 0; type < 1025; ++type) names += fmt::format("X{}\n", type);
+  folder.write("type_map.raw", names);
+  CHECK_THROWS_WITH(read(), ContainsSubstring("type_map.raw: there are more than 1024 types"));
+}
+
 }  // namespace
 }  // namespace deepwell::testing

@@ -2,6 +2,7 @@
 #include <catch2/matchers/catch_matchers_floating_point.hpp>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "datasets/samples.h"
 #include "deepwell/datasets/systems.h"
@@ -19,6 +20,7 @@ struct Totals {
   int frames = 0;
   Values sums;  // [width]
   double absolute_sum = 0;
+  double length_sum = 0;  // Of its rows, if they are vectors.
 };
 
 Totals add_up(const System& system, const Field& field) {
@@ -30,6 +32,9 @@ Totals add_up(const System& system, const Field& field) {
     for (std::size_t entry = 0; entry < values->size(); ++entry) {
       totals.sums[entry % field.width] += (*values)[entry];
       totals.absolute_sum += std::abs((*values)[entry]);
+      const double* row = &(*values)[entry];
+      if (field.width == 3 && entry % 3 == 0)
+        totals.length_sum += std::hypot(row[0], row[1], row[2]);
     }
   }
   return totals;
@@ -41,13 +46,18 @@ void check_atoms(const System& system, const nlohmann::json& facts) {
   CHECK(elements == facts.at("elements").get<Names>());
   std::int64_t atoms = 0;
   int periodic = 0;
+  std::set<std::multiset<std::int32_t>> formulas;
   for (const Frame& frame : system.frames) {
+    formulas.emplace(frame.types.begin(), frame.types.end());
     atoms += frame.size();
     periodic += frame.cell.any_periodic() ? 1 : 0;
   }
   CHECK(system.frames.size() == facts.at("frames").get<std::size_t>());
   CHECK(atoms == facts.at("atoms").get<std::int64_t>());
   CHECK(periodic == facts.at("periodic_frames").get<int>());
+  CHECK(formulas.size() == facts.at("formulas").get<std::size_t>());
+  const auto [least, most] = std::ranges::minmax_element(system.frames, {}, &Frame::size);
+  CHECK(nlohmann::json{least->size(), most->size()} == facts.at("atoms_per_frame"));
 }
 
 void check_labels(const System& system, const nlohmann::json& facts) {
@@ -58,6 +68,7 @@ void check_labels(const System& system, const nlohmann::json& facts) {
   }
   CHECK_THAT(totals["energy"].sums[0], near(facts.at("energy_sum")));
   CHECK_THAT(totals["force"].absolute_sum, near(facts.value("force_abs_sum", 0.0)));
+  CHECK_THAT(totals["force"].length_sum, near(facts.value("force_norm_sum", 0.0)));
   CHECK_THAT(totals["virial"].absolute_sum, near(facts.value("virial_abs_sum", 0.0)));
   const Values virial = facts.value("virial_sum", Values(9));
   for (int entry = 0; entry < 9; ++entry) {

@@ -1,6 +1,8 @@
 #include "deepwell/datasets/systems.h"
 
 #include "datasets/samples.h"
+#include "deepwell/base/log.h"
+#include "deepwell/datasets/lines.h"
 #include "support/files.h"
 
 namespace deepwell::testing {
@@ -65,6 +67,49 @@ TEST_CASE_METHOD(Tree, "a location without data is an error") {
   CHECK_THROWS_WITH(find("data"), ContainsSubstring("data: there is no system"));
   folder.write("data/type.raw", "0");
   CHECK_THROWS_WITH(find("data"), ContainsSubstring("neither set.* nor coord.raw"));
+}
+
+TEST_CASE_METHOD(Tree, "a file that is not XYZ text is refused at its start, with the reason") {
+  folder.write("wide.xyz", {"\xFF\xFE\x31\0\n\0", 6});
+  CHECK_THROWS_WITH(find("wide.xyz"), ContainsSubstring("UTF-16"));
+  folder.write("frames.xyz.gz", "\x1F\x8B\x08");
+  CHECK_THROWS_WITH(find("frames.xyz.gz"), ContainsSubstring("compressed"));
+  std::filesystem::resize_file(folder.write("huge.xyz", "1\n"),
+                               100'000'000'000);  // It takes no space.
+  CHECK_THROWS_WITH(find("huge.xyz"), ContainsSubstring("line 2: a line is longer than 16 MB"));
+}
+
+TEST_CASE_METHOD(Tree, "a file gives the lines of its text, wherever its blocks end") {
+  // With an odd period, some block ends at each place of it.
+  std::string text;
+  for (int round = 0; round < 70'000; ++round) text += "a\r\n\r\nbc\rd\n\n";
+  text += std::string(200'000, 'e');
+  datasets::Lines expected(text);
+  datasets::Lines found = datasets::Lines::of_file(folder.write("lines.txt", text));
+  std::int64_t same = 0;
+  while (const auto line = expected.next()) same += found.next() == line ? 1 : 0;
+  CHECK(same == 5 * 70'000 + 1);
+  CHECK_FALSE(found.next());
+}
+
+TEST_CASE_METHOD(Tree, "a system that has lost its type.raw is not left out in silence") {
+  write_system("data/a");
+  write_system("data/b");
+  std::filesystem::remove(folder / "data/b/type.raw");
+  std::string warnings;
+  const LogSink previous = set_log_sink([&](LogLevel, std::string_view text) { warnings += text; });
+  CHECK(find("data") == Names{"data/a"});
+  set_log_sink(previous);
+  CHECK_THAT(warnings, ContainsSubstring("data/b is left out"));
+}
+
+TEST_CASE_METHOD(Tree, "folders may nest 64 deep") {
+  Path deepest = "data";
+  for (int depth = 0; depth < 64; ++depth) deepest /= "d";
+  write_system(deepest);
+  CHECK(find("data") == Names{deepest});
+  write_system(deepest / "d");
+  CHECK_THROWS_WITH(find("data"), ContainsSubstring("folders nest more than 64 deep"));
 }
 
 System system_of(const Names& type_map, const Types& types) {

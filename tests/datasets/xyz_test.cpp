@@ -2,6 +2,7 @@
 
 #include "datasets/samples.h"
 #include "deepwell/base/error.h"
+#include "deepwell/base/log.h"
 
 namespace deepwell::testing {
 namespace {
@@ -139,6 +140,46 @@ TEST_CASE("an XYZ file that is cut off before its last number is refused") {
   for (std::size_t size = 0; size < text.size(); ++size) {
     CHECK_THROWS_AS(parse(text.substr(0, size)), Error);
   }
+}
+
+TEST_CASE("flags without quotes count for each direction") {
+  CHECK(boxed("pbc=T T F energy=1").cell.periodic == std::array{true, true, false});
+  CHECK(boxed("pbc = 0 1 0 T = 300").cell.periodic == std::array{false, true, false});
+  CHECK_THROWS_WITH(boxed("pbc=T F"), ContainsSubstring("pbc has 2 flags"));
+}
+
+TEST_CASE("a label that is followed by another unit is refused") {
+  CHECK(commented("energy=-2 eV pressure=1 GPa").fields.at("energy") == Values{-2});
+  CHECK(commented("energy=-2 Ha=1").fields.at("energy") == Values{-2});
+  CHECK_THROWS_WITH(commented("Energy = -76.4 Hartree"), ContainsSubstring("Energy is in Hartree"));
+  CHECK_THROWS_WITH(boxed("stress=\"1 2 3 4 5 6\" (GPa)"), ContainsSubstring("stress is in GPa"));
+}
+
+TEST_CASE("the comment may be free text, or follow a blank line") {
+  CHECK(commented("'85 structure [unrelaxed").size() == 1);
+  CHECK(commented("\n \nenergy=-2").fields.at("energy") == Values{-2});
+  CHECK(parse("1\n\n\nH 0 0 1 region=a\n").frames.at(0).positions[0] == Vector3{0, 0, 1});
+}
+
+TEST_CASE("an XYZ file may not name more types than a model can have") {
+  std::string text = "2000\n\n";
+  for (int atom = 0; atom < 2000; ++atom) text += fmt::format("C{0} {0} 0 0\n", atom);
+  CHECK_THROWS_WITH(parse(text), ContainsSubstring("line 1027: there are more than 1024 types"));
+}
+
+TEST_CASE("an atomic number overrules another element's symbol, with one warning") {
+  Names warnings;
+  const LogSink previous =
+      set_log_sink([&](LogLevel, std::string_view text) { warnings.emplace_back(text); });
+  const System system = parse(
+      "5\nProperties=species:S:1:pos:R:3:Z:I:1\nc 0 0 0 6\nC 0 0 1 5\nC 0 0 2 5\nOw 0 0 3 8\nN 0 0 "
+      "4 0\n"
+      "1\nProperties=species:S:1:pos:R:3:z:I:1\nC 0 0 0 4\n");
+  set_log_sink(previous);
+  CHECK(system.type_map == Names{"C", "B", "Ow", "N"});
+  CHECK(system.frames[0].types == Types{0, 1, 1, 2, 3});
+  REQUIRE(warnings.size() == 1);
+  CHECK_THAT(warnings[0], ContainsSubstring("frame 0, line 4: species says C, but Z says B"));
 }
 
 }  // namespace
