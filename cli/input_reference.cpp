@@ -21,6 +21,20 @@ with `"type": "dos"`, and `list[]` for each item of a list.
 
 For completion and checks in an editor, run `deepwell doc-train-input --out-type json_schema >
 schema.json`, and start the input with `"$schema": "schema.json"`.
+
+## Limits
+
+Input beyond these is refused with the limit in the message. Those of data are in [Data](data.md).
+
+| What | At most |
+|---|---|
+| The file | 16 MB of JSON in UTF-8, or 2 MB of YAML in one document |
+| Nesting | 64 lists and objects |
+| What YAML's aliases copy | A million values, and one more for each byte of the file |
+| Types, and tasks | 1,024 of each |
+| A network | 256 layers of width 65,536, and 10⁹ weights over all types |
+| Each number in `sel` | 1,048,576 |
+| `numb_btch`, and N in `"mixed:N"` | 100,000 |
 )";
 
 std::string tables(const std::vector<Options::Entry>& entries) {

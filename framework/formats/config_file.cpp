@@ -1,8 +1,10 @@
 #include "deepwell/formats/config_file.h"
 
 #include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <algorithm>
 #include <limits>
 #include <map>
 #include <set>
@@ -13,6 +15,10 @@
 
 namespace deepwell {
 namespace {
+
+/// Bytes. The parser of YAML may take hundreds of times as many.
+constexpr std::size_t kMaxJsonInput = 16'000'000;
+constexpr std::size_t kMaxYamlInput = 2'000'000;
 
 /// By YAML 1.2, so that the elements N, Y and No are not taken for booleans.
 Json plain_scalar(const std::string& text) {
@@ -29,13 +35,34 @@ Json plain_scalar(const std::string& text) {
   return text;
 }
 
+/// Replaces the key << by those keys of the mappings under it that the object lacks.
+Json with_inherited(Json object) {
+  if (!object.contains("<<")) return object;
+  std::set<std::string> taken;
+  for (const auto& [key, value] : object.items()) taken.insert(key);
+  Json::object_t merged;
+  for (const auto& [key, value] : object.items()) {
+    if (key != "<<") {
+      merged.emplace_back(key, std::move(value));
+      continue;
+    }
+    for (const Json& base : value.is_array() ? value : Json::array({value})) {
+      if (!base.is_object()) throw Error("the key << takes only mappings");
+      for (const auto& [name, inherited] : base.items()) {
+        if (taken.insert(name).second) merged.emplace_back(name, inherited);
+      }
+    }
+  }
+  return merged;
+}
+
 /// Builds JSON from the parser's events. yaml-cpp's own tree takes a kilobyte for each number.
 class YamlConverter final : public YAML::EventHandler {
  public:
   YamlConverter(std::size_t text_size, FunctionRef<void(Json&)> on_object)
       : values_left_(text_size + 1000000), on_object_(on_object) {}
 
-  Json result() && { return std::move(root_); }
+  Json result() && { return std::move(builder_).result(); }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
   void OnDocumentEnd() override {}
@@ -43,7 +70,7 @@ class YamlConverter final : public YAML::EventHandler {
 
   void OnScalar(const YAML::Mark& /*mark*/, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
-    const bool is_plain = tag == "?" && !expects_key();
+    const bool is_plain = tag == "?" && !builder_.expects_key();
     add(is_plain ? plain_scalar(text) : Json(text), anchor);
   }
 
@@ -55,69 +82,37 @@ class YamlConverter final : public YAML::EventHandler {
 
   void OnSequenceStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/,
                        YAML::anchor_t anchor, YAML::EmitterStyle::value /*style*/) override {
-    open(Json::array(), anchor);
+    builder_.open_array();
+    open_anchors_.push_back(anchor);
   }
   void OnMapStart(const YAML::Mark& /*mark*/, const std::string& /*tag*/, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value /*style*/) override {
-    open(Json::object(), anchor);
+    builder_.open_object();
+    open_anchors_.push_back(anchor);
   }
-  void OnSequenceEnd() override { close(); }
+  void OnSequenceEnd() override { add_closed(builder_.close()); }
   void OnMapEnd() override {
-    on_object_(open_.back().value);
-    close();
+    Json object = with_inherited(builder_.close());
+    on_object_(object);
+    add_closed(std::move(object));
   }
 
  private:
-  struct Collection {
-    Json value;
-    YAML::anchor_t anchor;
-    std::optional<std::string> key;  // Whose value comes next.
-    std::set<std::string> keys;
-  };
-
-  int depth() const { return static_cast<int>(open_.size()); }
-  bool expects_key() const {
-    return !open_.empty() && open_.back().value.is_object() && !open_.back().key;
-  }
-
-  void open(Json empty, YAML::anchor_t anchor) {
-    check_depth(depth());
-    open_.push_back({std::move(empty), anchor});
-  }
-
-  void close() {
-    Collection closed = std::move(open_.back());
-    open_.pop_back();
-    add(std::move(closed.value), closed.anchor);
+  void add_closed(Json value) {
+    add(std::move(value), open_anchors_.back());
+    open_anchors_.pop_back();
   }
 
   void add(Json value, YAML::anchor_t anchor) {
     if (anchor != YAML::NullAnchor) anchors_[anchor] = counted_copy(value);
-    if (open_.empty()) {
-      root_ = std::move(value);
-      return;
-    }
-    Collection& parent = open_.back();
-    if (parent.value.is_array()) return parent.value.push_back(std::move(value));
-    if (expects_key()) {
-      if (value.is_structured()) throw Error("a list or mapping stands in place of a key");
-      parent.key = value.is_string() ? value.get<std::string>() : value.dump();
-      return check_new_key(parent.keys, *parent.key);
-    }
-    if (parent.key == "<<") {
-      for (const Json& base : value.is_array() ? value : Json::array({value})) {
-        for (const auto& [name, inherited] : base.items())
-          parent.value.emplace(name, Json(inherited));
-      }
-    } else {
-      parent.value[*parent.key] = std::move(value);
-    }
-    parent.key.reset();
+    if (!builder_.expects_key()) return builder_.add(std::move(value));
+    if (value.is_structured()) throw Error("a list or mapping stands in place of a key");
+    builder_.add_key(value.is_string() ? value.get<std::string>() : value.dump());
   }
 
   /// Aliases let a small file stand for a huge tree, so what they copy is counted.
   Json counted_copy(const Json& value) {
-    count(value, depth());
+    count(value, builder_.depth());
     return value;
   }
 
@@ -139,25 +134,56 @@ class YamlConverter final : public YAML::EventHandler {
 
   std::size_t values_left_;
   FunctionRef<void(Json&)> on_object_;
-  std::vector<Collection> open_;
+  JsonBuilder builder_;
+  std::vector<YAML::anchor_t> open_anchors_;  // Of each list and mapping that is open.
   std::map<YAML::anchor_t, Json> anchors_;
-  Json root_;
 };
+
+/// The parser's messages point at these characters without naming them, and an editor hides them.
+Json parse_yaml_input(std::string text) {
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  try {
+    return parse_yaml(text);
+  } catch (const YAML::ParserException& error) {
+    for (const auto& [bytes, cause] : {std::pair("\n\t", "a line starts with a tab"),
+                                       {"\xC2\xA0", "the file has a no-break space"}}) {
+      if (text.find(bytes) != std::string::npos)
+        throw Error("{}; {}, which YAML does not take for a blank", error.what(), cause);
+    }
+    throw;
+  }
+}
 
 }  // namespace
 
 Json parse_yaml(const std::string& text, FunctionRef<void(Json&)> on_object) {
   std::istringstream stream(text);
-  YamlConverter converter(text.size(), on_object);
-  YAML::Parser(stream).HandleNextDocument(converter);
-  return std::move(converter).result();
+  YAML::Parser parser(stream);
+  const auto next_document = [&]() -> std::optional<Json> {
+    YamlConverter converter(text.size(), on_object);
+    if (!parser.HandleNextDocument(converter)) return std::nullopt;
+    return std::move(converter).result();
+  };
+  Json first = next_document().value_or(Json());
+  // A closing --- starts an empty one.
+  if (const auto second = next_document(); second && (!second->is_null() || next_document()))
+    throw Error("a second document follows the first; remove the --- between them");
+  return first;
 }
 
 Json read_config(const Path& path) {
-  const std::string text = read_text(path);
   const std::string suffix = lowercase(path.extension().string());
+  const bool is_yaml = suffix == ".yaml" || suffix == ".yml";
+  const std::size_t limit = is_yaml ? kMaxYamlInput : kMaxJsonInput;
+  const std::string text = read_file(path, limit + 1);  // Both parsers skip a byte-order mark.
   return within(path.string(), [&] {
-    return suffix == ".yaml" || suffix == ".yml" ? parse_yaml(text) : parse_json(text);
+    if (text.size() > limit) {
+      throw Error("an input in {} may have at most {} MB", is_yaml ? "YAML" : "JSON",
+                  limit / 1'000'000);
+    }
+    if (is_yaml) return parse_yaml_input(text);
+    check_is_text(text);
+    return parse_json(text);
   });
 }
 

@@ -4,10 +4,15 @@
 
 #include <algorithm>
 
+#include "deepwell/base/error.h"
+
 namespace deepwell {
 namespace {
 
 Parameter generated(const Dims& dims, DType dtype, FunctionRef<double()> next) {
+  double count = 1;
+  for (const std::int64_t extent : dims) count *= static_cast<double>(extent);
+  check_weight_count(count);
   const Array values(DType::float64, dims);
   std::ranges::generate(values.as<double>(), next);
   return Parameter(values.converted(dtype));
@@ -48,6 +53,13 @@ Parameter Initializer::uniform(const Dims& dims, double low, double high) {
 
 Parameter Initializer::filled(const Dims& dims, double value) const {
   return generated(dims, dtype_, [&] { return value; });
+}
+
+void check_weight_count(double count) {
+  constexpr double kMaxWeights = 1e9;
+  if (count <= kMaxWeights) return;
+  throw Error("a network would have {:.0f} weights, over all types; the limit is {:.0f}", count,
+              kMaxWeights);
 }
 
 void declare_width(Options& options, std::string_view key, std::int64_t& width,

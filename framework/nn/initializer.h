@@ -37,6 +37,10 @@ class Initializer {
 constexpr std::int64_t kMaxWidth = 1 << 16;
 constexpr std::int64_t kMaxLayers = 256;
 
+/// Throws if one parameter, or one family of networks, may not have that many weights. Widths that
+/// each pass can multiply to more than any memory holds, or any integer.
+void check_weight_count(double count);
+
 /// Declares an integer from 1 to kMaxWidth.
 void declare_width(Options& options, std::string_view key, std::int64_t& width,
                    std::string_view help);

@@ -85,6 +85,10 @@ void MlpSettings::declare(Options& options) {
 
 Mlp::Mlp(const MlpSettings& settings, const MlpShape& shape, Initializer& initializer) {
   Options::validate([&](Options& options) { MlpSettings(settings).declare(options); });
+  double weights = 0;
+  for (auto inputs = shape.inputs; const std::int64_t width : settings.neuron)
+    weights += static_cast<double>(std::exchange(inputs, width)) * static_cast<double>(width);
+  check_weight_count(weights * static_cast<double>(shape.family));
   Dense::Layout layout{
       .inputs = shape.inputs, .family = shape.family, .bias = shape.bias == Bias::with};
   for (const std::int64_t width : settings.neuron) {

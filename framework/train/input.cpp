@@ -8,7 +8,8 @@ void ValidationSettings::declare(Options& options) {
   data.declare(options);
   options("numb_btch|numb_batch", numb_btch,
           "Batches per validation, over all MPI ranks together.");
-  options.check(numb_btch > 0, "numb_btch", "must be positive");
+  options.check(numb_btch > 0 && numb_btch <= kMaxDrawnAtOnce, "numb_btch",
+                fmt::format("must be between 1 and {}", kMaxDrawnAtOnce));
 }
 
 void RunSettings::declare(Options& options) {

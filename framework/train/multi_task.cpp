@@ -9,6 +9,8 @@
 namespace deepwell {
 namespace {
 
+constexpr std::size_t kMaxTasks = 1024;
+
 const Json& object_at(const Json& parent, const std::string& key, std::string_view path) {
   if (!parent.contains(key)) throw Error("{}{} is missing", path, key);
   if (!parent.at(key).is_object())
@@ -92,6 +94,8 @@ std::vector<TaskConfig> split_tasks(const Json& input) {
   const std::vector<std::string> names = keys_of(models);
   if (names.empty() || std::ranges::count(names, "") > 0)
     throw Error("model.model_dict needs tasks with names");
+  if (names.size() > kMaxTasks)
+    throw Error("model.model_dict may have at most {} tasks", kMaxTasks);
 
   Json run = object_at(common, "training", "");
   const Json losses = take_table(common, "loss_dict", "", names);

@@ -14,6 +14,7 @@ namespace {
 
 constexpr std::int64_t kMaxBatchRule = 1 << 24;
 constexpr double kMaxCopies = 10000;
+constexpr std::int64_t kMaxTotalCopies = 100'000'000;
 
 /// batch_size as text: "auto", or auto, max, filter or mixed with ":N".
 struct BatchRule {
@@ -56,17 +57,28 @@ std::int64_t frames_per_batch(const DataSettings& settings, std::span<const Syst
   return batch_numbers(settings)[0];
 }
 
+std::int64_t copies_of(const Frame& frame) {
+  const std::vector<double>* given = frame.find(copies_field().name);
+  const double copies = given == nullptr ? 1 : given->front();
+  if (copies < 0 || copies > kMaxCopies || copies != std::floor(copies)) {
+    throw Error("{}: numb_copy is {}, not a whole number up to {}", frame.origin, copies,
+                kMaxCopies);
+  }
+  return static_cast<std::int64_t>(copies);
+}
+
+void check_total_copies(std::span<const System> systems) {
+  std::int64_t total = 0;
+  for (const System& system : systems) {
+    for (const Frame& frame : system.frames) total += copies_of(frame);
+  }
+  if (total > kMaxTotalCopies)
+    throw Error("numb_copy adds up to {}; the limit is {}", total, kMaxTotalCopies);
+}
+
 std::vector<const Frame*> with_copies(const System& system) {
   std::vector<const Frame*> frames;
-  for (const Frame& frame : system.frames) {
-    const std::vector<double>* given = frame.find(copies_field().name);
-    const double copies = given == nullptr ? 1 : given->front();
-    if (copies < 0 || copies > kMaxCopies || copies != std::floor(copies)) {
-      throw Error("{}: numb_copy is {}, not a whole number up to {}", frame.origin, copies,
-                  kMaxCopies);
-    }
-    frames.insert(frames.end(), static_cast<std::size_t>(copies), &frame);
-  }
+  for (const Frame& frame : system.frames) frames.insert(frames.end(), copies_of(frame), &frame);
   return frames;
 }
 
@@ -195,6 +207,9 @@ void DataSettings::declare(Options& options) {
                 fmt::format("must be N, a list of them, auto, auto:N, max:N, filter:N or mixed:N, "
                             "with N from 1 to {}",
                             kMaxBatchRule));
+  const BatchRule rule = BatchRule::of(*this);
+  options.check(rule.kind != "mixed" || rule.number <= kMaxDrawnAtOnce, "batch_size",
+                fmt::format("may mix at most {} frames", kMaxDrawnAtOnce));
   options("auto_prob|auto_prob_style", auto_prob,
           "How often each system is drawn: \"prob_uniform\", \"prob_sys_size\" (by its number of "
           "batches), or \"prob_sys_size;BEGIN:END:WEIGHT;...\" (by that, within weighted blocks).");
@@ -235,6 +250,7 @@ Sampler::Sampler(std::span<const System> systems, const DataSettings& settings, 
     : rng_(rng),
       mixes_systems_(BatchRule::of(settings).kind == "mixed"),
       position_(DType::int64, {1 + std::ssize(systems)}) {
+  check_total_copies(systems);
   std::vector<double> batches;
   for (std::size_t index = 0; index < systems.size(); ++index) {
     Stream& stream = streams_.emplace_back(Stream{.frames = with_copies(systems[index])});

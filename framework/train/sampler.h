@@ -9,6 +9,9 @@
 
 namespace deepwell {
 
+/// Frames in a mixed batch, and batches in a validation. The size of the data bounds neither.
+constexpr std::int64_t kMaxDrawnAtOnce = 100'000;
+
 struct DataSettings {
   std::variant<std::string, std::vector<std::string>> systems = ".";
   std::variant<std::string, std::int64_t, Integers> batch_size = "auto";

@@ -15,6 +15,7 @@ TEST_CASE("JSON and YAML as people write them give the same values") {
   CHECK(read_config(folder.write("in put.json", "\xEF\xBB\xBF// mine\r\n" + clean.dump(1, '\t') +
                                                     "/* end */")) == clean);
   CHECK(read_config(folder.write("input.YML",
+                                 "\xEF\xBB\xBF"
                                  "types: [N, No, Y, '1']  # mine\r\nrate: 1e-3\r\nseed: ~\r\n"
                                  "a: &shared {on: True, n: +2}\r\nb: {<<: *shared, n: 3}\r\n")) ==
         clean);
@@ -42,6 +43,49 @@ TEST_CASE("deep nesting and exploding aliases are refused") {
     bomb += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", level, level - 1);
   }
   CHECK_FAILS(parse_yaml(bomb), "too many values");
+}
+
+TEST_CASE("nesting may reach the limit") {
+  const auto nested = [](std::size_t depth) {
+    return std::string(depth, '[') + std::string(depth, ']');
+  };
+  CHECK(parse_json(nested(64)) == parse_yaml(nested(64)));
+  CHECK_FAILS(parse_json(nested(65)), "nest more than 64 deep");
+  CHECK_FAILS(parse_yaml(nested(65)), "nest more than 64 deep");
+}
+
+TEST_CASE("very many keys or objects are read, in their order") {
+  std::string text = "{";
+  for (int key = 100'000; key > 0; --key) text += fmt::format(R"("k{}": {{}}, )", key);
+  const Json json = parse_json(text + R"("last": 1})");
+  CHECK(json.size() == 100'001);
+  CHECK(json.begin().key() == "k100000");
+  CHECK(json.back() == 1);
+}
+
+TEST_CASE("a file that cannot be an input is refused with the reason") {
+  const testing::ScratchFolder folder;
+  for (const auto& [name, limit] : {std::pair("huge.json", "16 MB"), {"huge.yaml", "2 MB"}}) {
+    std::filesystem::resize_file(folder.write(name, "{}"), 100'000'000'000);  // It takes no space.
+    CHECK_FAILS(read_config(folder / name), limit);
+  }
+  CHECK_FAILS(read_config(folder.write("wide.json", {"\xFF\xFE{\0}\0", 6})), "UTF-16");
+}
+
+TEST_CASE("a second YAML document is not passed over") {
+  CHECK(parse_yaml("---\na: 1\n---\n") == Json{{"a", 1}});
+  CHECK_FAILS(parse_yaml("a: 1\n---\nb: 2\n"), "a second document");
+  CHECK_FAILS(parse_yaml("a: 1\n---\n---\nb: 2\n"), "a second document");
+}
+
+TEST_CASE("YAML takes any line end, and names the blanks that it does not take") {
+  const testing::ScratchFolder folder;
+  const auto read = [&](std::string_view text) {
+    return read_config(folder.write("input.yaml", text));
+  };
+  CHECK(read("a: 1\rb: 2\r") == Json{{"a", 1}, {"b", 2}});
+  CHECK_FAILS(read("a:\n  b: 1\n\tc: 2\n"), "starts with a tab");
+  CHECK_FAILS(read("a: 1\nb:\xC2\xA0\n  c: 2\n"), "no-break space");
 }
 
 }  // namespace

@@ -128,5 +128,11 @@ TEST_CASE("a mixed batch has frames of several systems, and a position resumes t
   CHECK(again == batch);
 }
 
+TEST_CASE("copies that would fill the memory are refused before they are made") {
+  const System system{
+      .frames = std::vector(10'001, Frame{.types = {0}, .fields = {{"numb_copy", {1e4}}}})};
+  CHECK_FAILS(Sampler({&system, 1}, {}, Rng(0)), "numb_copy adds up to 100010000");
+}
+
 }  // namespace
 }  // namespace deepwell
