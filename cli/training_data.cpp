@@ -1,5 +1,7 @@
 #include "deepwell/cli/training_data.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "deepwell/atoms/virtual_atoms.h"
@@ -89,19 +91,52 @@ NeighborCounts count_neighbors(const ModelSettings& settings, const TrainingData
   return counts;
 }
 
-void check_capacity(const Reach& reach, const NeighborStatistics& statistics) {
-  const NeighborRule rule = reach.rule();
-  const Integers slots =
-      rule.capacity_by_type.empty() ? Integers{rule.capacity} : rule.capacity_by_type;
-  const auto suffices = [](std::int64_t given, std::int64_t needed) {
-    return given == 0 || given >= needed;
-  };
-  if (!reach.must_hold_all() || std::ranges::equal(slots, reach.needed(statistics), suffices))
-    return;
-  throw Error(
-      "sel is {}, but the training data needs {} within {} Å. Raise it, set it to \"auto\", or set "
-      "model.truncate_neighbors to drop the farthest neighbours",
-      format_counts(slots), format_counts(reach.needed(statistics)), reach.rcut);
+void check_capacity(const Model& model, const NeighborCounts& counts, Overflow overflow) {
+  for (const Reach* reach : model.settings().atomic->reaches()) {
+    const auto counted = counts.find(reach->rcut);
+    if (!reach->must_hold_all() || counted == counts.end()) continue;
+    const NeighborRule rule = reach->rule();
+    const Integers slots =
+        rule.capacity_by_type.empty() ? Integers{rule.capacity} : rule.capacity_by_type;
+    const Integers needed = reach->needed(counted->second);
+    const auto suffices = [](std::int64_t given, std::int64_t most) {
+      return given == 0 || given >= most;
+    };
+    if (std::ranges::equal(slots, needed, suffices)) continue;
+    const std::string fact = fmt::format("sel is {}, but the training data needs {} within {} Å",
+                                         format_counts(slots), format_counts(needed), reach->rcut);
+    if (overflow == Overflow::fail) {
+      throw Error(
+          "{}. Raise it, set it to \"auto\", or set model.truncate_neighbors to drop the farthest "
+          "neighbours",
+          fact);
+    }
+    model.truncation_notice().give(fact);
+  }
+}
+
+void note_unseen_elements(const Model& model, std::span<const System> systems) {
+  const Output& output = model.output();
+  std::vector<bool> is_seen(model.type_count());
+  for (const System& system : systems) {
+    for (const Frame& frame : system.frames) {
+      if (!output.is_labelled(frame)) continue;
+      for (const std::int32_t type : frame.types) is_seen.at(type) = true;
+    }
+  }
+  if (std::ranges::count(is_seen, true) == 0) return;  // The loss reports that, if it minds.
+  for (const std::int64_t type : model.excluded_types()) is_seen[type] = true;
+  const std::vector<std::string>& names = model.types().names;
+  std::vector<std::string> unseen;
+  for (std::int64_t type = 0; type < model.type_count(); ++type) {
+    if (is_seen[type] || model.fixed_offsets()[type]) continue;
+    unseen.push_back(names.empty() ? fmt::format("type {}", type) : names[type]);
+  }
+  if (unseen.empty()) return;
+  log_warning(
+      "no training frame with the label '{0}' has atoms of [{1}], so the model will not "
+      "know their {0}",
+      output.total.name, fmt::join(unseen, ", "));
 }
 
 void cover(NeighborCounts& counts, const NeighborCounts& more) {

@@ -21,7 +21,11 @@ NeighborCounts count_neighbors(const ModelSettings& settings, const TrainingData
 /// Raises `counts` to cover `more`.
 void cover(NeighborCounts& counts, const NeighborCounts& more);
 
-/// Throws if the list should hold all neighbours, and has too few slots.
-void check_capacity(const Reach& reach, const NeighborStatistics& statistics);
+/// Throws or warns if a list that should hold all neighbours has too few slots. The batches alone
+/// would not do: a run may never draw the frame, or only in a process whose log nobody reads.
+void check_capacity(const Model& model, const NeighborCounts& counts, Overflow overflow);
+
+/// Warns of the elements whose offsets the training data cannot give.
+void note_unseen_elements(const Model& model, std::span<const System> systems);
 
 }  // namespace deepwell::cli

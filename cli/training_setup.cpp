@@ -152,12 +152,13 @@ void TrainingSetup::build_new(Prepared& task) {
   task.model = build_untuned(settings);
   const bool has_frozen_parts = settings.atomic->has_offsets();
   const bool trains = !trainable_variables(*task.model).empty();
-  if (!task.neighbors.empty() && !settings.truncate_neighbors && (trains || !has_frozen_parts)) {
-    for (const Reach* reach : settings.atomic->reaches())
-      check_capacity(*reach, task.neighbors.at(reach->rcut));
-  }
-  if (!has_frozen_parts)
+  check_capacity(
+      *task.model, task.neighbors,
+      trains || !has_frozen_parts ? task.model->overflow_when_new() : Overflow::warn_once);
+  if (!has_frozen_parts) {
+    note_unseen_elements(*task.model, task.data.training);
     return calibrate(*task.model, task.data.training, task.model->overflow_when_new(), exchange_);
+  }
   // Frozen parts bring their offsets. The whole gets only what they leave, and only to train on.
   if (!trains) return;
   measure_statistics(*task.model, std::array{std::span<const System>(task.data.training)},
@@ -181,11 +182,12 @@ void TrainingSetup::build_from_saved(Prepared& task) {
       return deserialize<ModelSettings>({written(settings), state_of(saved)});
     });
     task.origin = task.saved->origin;
-    return;
+    return check_capacity(*task.model, task.neighbors, Overflow::warn_once);
   }
 
   const std::unique_ptr<Model> base = without_tuning(saved);
   task.model = build_untuned(settings);
+  check_capacity(*task.model, task.neighbors, Overflow::warn_once);
   const bool same_types = base->types().names.empty() || base->types().names == settings.type_map;
   // New elements and a new head get their statistics from the data.
   if (task.fresh_head || !same_types)

@@ -21,6 +21,11 @@ struct Output {
   /// Of something other than an energy, with the labels `name` and atom_`name`.
   static Output named(std::string kind, const std::string& name, std::int64_t width);
 
+  /// Whether the frame has the label of the whole, or of its atoms.
+  bool is_labelled(const Frame& frame) const {
+    return frame.find(total.name) != nullptr || frame.find(per_atom.name) != nullptr;
+  }
+
   /// Decides which losses fit, and what `test` prints.
   std::string kind = "ener";
   Field total = energy_label();

@@ -1,6 +1,8 @@
 #include "deepwell/train/calibration.h"
 
+#include <Eigen/Core>
 #include <algorithm>
+#include <map>
 
 #include "deepwell/potential/evaluator.h"
 #include "deepwell/train/offsets.h"
@@ -13,17 +15,75 @@ namespace {
 /// the same however a batch is split over ranks.
 constexpr std::int64_t kSurveyAtoms = 512;
 
-/// Frames spread evenly over each system, so that the statistics need no seed either.
-std::vector<const Frame*> sample_frames(std::span<const System> systems, std::int64_t batches) {
+/// The atoms of the frames whose predictions are held at once.
+constexpr std::int64_t kRefitAtoms = 16384;
+
+/// The directions among the counts of elements that no formula so far has gone in.
+class OpenDirections {
+ public:
+  explicit OpenDirections(Eigen::Index types)
+      : projector_(Eigen::MatrixXd::Identity(types, types)) {}
+
+  /// Whether the frame's formula is no combination of the earlier ones.
+  bool close(const Frame& frame) {
+    std::map<std::int32_t, double> counts;
+    for (const std::int32_t type : frame.types) {
+      if (type < 0 || type >= projector_.rows()) return true;  // The batch reports it.
+      ++counts[type];
+    }
+    double whole = 0;  // Squared lengths.
+    double open = 0;
+    for (const auto& [type, count] : counts) {
+      whole += count * count;
+      for (const auto& [other, its_count] : counts)
+        open += count * its_count * projector_(type, other);
+    }
+    if (open <= 1e-10 * whole) return false;
+    Eigen::VectorXd direction = Eigen::VectorXd::Zero(projector_.rows());
+    for (const auto& [type, count] : counts) direction += count * projector_.col(type);
+    direction.normalize();
+    projector_ -= direction * direction.transpose();
+    return true;
+  }
+
+ private:
+  Eigen::MatrixXd projector_;  // [type, type]
+};
+
+/// Of the frames that are of use, some spread evenly over each system, so that the statistics need
+/// no seed either. Those can miss an element, or show it only in one ratio to another, which leaves
+/// its statistics or its offset unknown. So frames with such formulas are added.
+std::vector<const Frame*> sample_frames(const Model& model, std::span<const System> systems,
+                                        std::int64_t batches,
+                                        FunctionRef<bool(const Frame&)> is_of_use) {
+  std::vector<const Frame*> all;
   std::vector<const Frame*> sample;
   for (const System& system : systems) {
-    const std::int64_t total = std::ssize(system.frames);
+    const std::int64_t first = std::ssize(all);
+    for (const Frame& frame : system.frames) {
+      if (is_of_use(frame)) all.push_back(&frame);
+    }
+    const std::int64_t total = std::ssize(all) - first;
     const std::int64_t count =
         std::min(total, std::min(batches, total) * frames_for_atoms(system, kSurveyAtoms));
     for (std::int64_t taken = 0; taken < count; ++taken)
-      sample.push_back(&system.frames[taken * total / count]);
+      sample.push_back(all[first + taken * total / count]);
   }
+  OpenDirections directions(model.type_count());
+  for (const Frame* frame : sample) directions.close(*frame);
+  std::ranges::copy_if(all, std::back_inserter(sample),
+                       [&](const Frame* frame) { return directions.close(*frame); });
   return sample;
+}
+
+/// The frame's types, and the labels that offsets are fitted to.
+Frame labels_alone(const Frame& frame, const Output& output) {
+  Frame bare{.types = frame.types, .origin = frame.origin};
+  for (const Field* label : {&output.total, &output.per_atom}) {
+    if (const std::vector<double>* values = frame.find(label->name))
+      bare.fields[label->name] = *values;
+  }
+  return bare;
 }
 
 std::vector<Array> add_up(const Tensors& tensors, FrameList frames, BatchBuilder& builder,
@@ -59,7 +119,8 @@ void measure_statistics(Model& model, std::span<const std::span<const System>> d
   broadcast_model(model, exchange);
   std::vector<const Frame*> sample;
   for (const std::span<const System> systems : data) {
-    std::ranges::copy(sample_frames(systems, model.settings().data_stat_nbatch),
+    std::ranges::copy(sample_frames(model, systems, model.settings().data_stat_nbatch,
+                                    [](const Frame&) { return true; }),
                       std::back_inserter(sample));
   }
   const Batch batch;
@@ -82,24 +143,30 @@ void refit_offsets(Model& model, std::span<const System> systems, std::int64_t b
                    Exchange& exchange) {
   broadcast_model(model, exchange);
   impose_fixed_offsets(model);
-  System residuals;
-  std::vector<Frame> own;
-  for (const Frame* frame : sample_frames(systems, batches)) {
-    if (exchange.takes(residuals.frames.size())) own.push_back(*frame);
-    residuals.frames.push_back(*frame);
-  }
-  const std::vector<Prediction> predictions = Evaluator(model)(own);
+  const Output& output = model.output();
+  const std::vector<const Frame*> sample = sample_frames(
+      model, systems, batches, [&](const Frame& frame) { return output.is_labelled(frame); });
 
   // The predictions of all labels, end to end. Each process fills in those of its own frames.
+  System residuals;
+  residuals.frames.reserve(sample.size());
   std::vector<double> values;
-  for (std::size_t index = 0; index < residuals.frames.size(); ++index) {
-    for (const auto& [name, label] : residuals.frames[index].fields) {
-      values.resize(values.size() + label.size());
-      if (!exchange.takes(index)) continue;
-      const auto& fields = predictions[index / exchange.size()].fields;
-      const auto predicted = fields.find(name);
-      if (predicted == fields.end() || predicted->second.size() != label.size()) continue;
-      std::ranges::copy_backward(predicted->second, values.end());
+  Evaluator evaluator(model);
+  for (const FrameList batch : in_batches(sample, kRefitAtoms)) {
+    std::vector<Frame> own;
+    for (std::size_t index = 0; index < batch.size(); ++index) {
+      if (exchange.takes(index)) own.push_back(*batch[index]);
+    }
+    const std::vector<Prediction> predictions = evaluator(own);
+    for (std::size_t index = 0; index < batch.size(); ++index) {
+      const Frame& frame = residuals.frames.emplace_back(labels_alone(*batch[index], output));
+      for (const auto& [name, label] : frame.fields) {
+        values.resize(values.size() + label.size());
+        if (!exchange.takes(index)) continue;
+        const std::vector<double>& predicted = predictions[index / exchange.size()].fields.at(name);
+        // The fit reports a label of another size.
+        if (predicted.size() == label.size()) std::ranges::copy_backward(predicted, values.end());
+      }
     }
   }
   const Array all({std::ssize(values)}, values);

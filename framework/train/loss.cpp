@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <set>
 
 #include "deepwell/base/log.h"
 #include "deepwell/train/energy_loss.h"
@@ -14,11 +15,35 @@
 namespace deepwell {
 namespace {
 
-bool any_frame_has(std::span<const System> systems, const Field& label) {
-  return std::ranges::any_of(systems, [&](const System& system) {
-    return std::ranges::any_of(
-        system.frames, [&](const Frame& frame) { return frame.find(label.name) != nullptr; });
-  });
+/// How many frames have all of the fields.
+std::int64_t count_with(std::span<const System> systems, std::span<const Field> fields) {
+  std::int64_t count = 0;
+  for (const System& system : systems) {
+    count += std::ranges::count_if(system.frames, [&](const Frame& frame) {
+      return std::ranges::all_of(fields,
+                                 [&](const Field& one) { return frame.find(one.name) != nullptr; });
+    });
+  }
+  return count;
+}
+
+/// "the label 'force'", "the labels 'force' and 'atom_pref'"
+std::string label_names(std::span<const Field> labels) {
+  std::vector<std::string_view> names;
+  for (const Field& label : labels) names.emplace_back(label.name);
+  return fmt::format("the label{} '{}'", names.size() > 1 ? "s" : "", fmt::join(names, "' and '"));
+}
+
+/// A label that seems to be missing is often there under another name.
+std::string unread_names(std::span<const System> systems) {
+  constexpr std::size_t kShown = 12;
+  std::set<std::string_view> names;
+  for (const System& system : systems) {
+    for (const std::string& name : system.unread) {
+      if (names.size() < kShown) names.insert(name);
+    }
+  }
+  return names.empty() ? "" : fmt::format(". The files also hold: {}", fmt::join(names, ", "));
 }
 
 void check_fit(const Choice<LossSettings>& settings, const Output& output) {
@@ -114,19 +139,29 @@ std::vector<Field> Loss::fields() const {
 }
 
 void Loss::check_labels(std::span<const System> systems) const {
+  const std::int64_t frames = count_with(systems, {});
   std::vector<std::string> problems;
   bool learns = false;
   for (const LossTerm& term : terms_) {
     if (!term.prefactor.is_used()) continue;
-    const auto missing = std::ranges::find_if(
-        term.labels, [&](const Field& label) { return !any_frame_has(systems, label); });
-    if (missing == term.labels.end()) {
-      learns = true;
+    const std::int64_t labelled = count_with(systems, term.labels);
+    if (labelled == 0) {
+      problems.push_back(fmt::format("loss.{} asks for it, but no training frame has {}{}",
+                                     term.option, label_names(term.labels), unread_names(systems)));
+      if (term.is_vital) throw Error("{}", problems.back());
       continue;
     }
-    problems.push_back(fmt::format("loss.{} asks for it, but no training frame has the label '{}'",
-                                   term.option, missing->name));
-    if (term.is_vital) throw Error("{}", problems.back());
+    learns = true;
+    if (labelled < frames) {
+      log_message(term.is_vital ? LogLevel::warning : LogLevel::info,
+                  fmt::format("{} of {} training frames lack {}, and do not count for loss.{}{}",
+                              frames - labelled, frames, label_names(term.labels), term.option,
+                              unread_names(systems)));
+    }
+    for (const Field& weights : term.optional_fields) {
+      if (count_with(systems, {&weights, 1}) == 0)
+        log_info("no training frame has '{}', so it is 1 everywhere", weights.name);
+    }
   }
   if (!learns) throw Error("{}", problems.front());
   for (const std::string& problem : problems) log_warning("{}", problem);

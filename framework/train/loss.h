@@ -104,7 +104,8 @@ class Loss {
   std::vector<std::string> columns() const;
   /// All that it reads from the frames.
   std::vector<Field> fields() const;
-  /// Throws if no frame has a vital label, or any at all, and warns for other labels.
+  /// Throws if no frame has a vital label, or any at all, and warns for other labels. It also
+  /// reports labels that only some frames have.
   void check_labels(std::span<const System> systems) const;
 
   struct Traced {
