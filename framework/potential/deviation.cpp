@@ -77,11 +77,11 @@ std::string deviation_header(std::span<const std::string> further) {
 
 std::string deviation_row(std::int64_t step, const Extremes& virial, const Extremes& force,
                           std::span<const double> further) {
-  std::string line = fmt::format("{:12}", step);
+  std::string line = fmt::format("{:12}", step);  // Without the >, a nan would touch its neighbour.
   for (const auto& [largest, smallest, average] : {virial, force}) {
-    line += fmt::format("{:19.6e}{:19.6e}{:19.6e}", largest, smallest, average);
+    line += fmt::format("{:>19.6e}{:>19.6e}{:>19.6e}", largest, smallest, average);
   }
-  return line + fmt::format("{:19.6e}\n", fmt::join(further, ""));
+  return line + fmt::format("{:>19.6e}\n", fmt::join(further, ""));
 }
 
 }  // namespace deepwell
