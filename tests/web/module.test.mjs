@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { after, test } from "node:test";
@@ -136,6 +136,82 @@ test("bad input names its fault, any number of times, and harms nothing", async 
   }
   for (let time = 0; time < 5000; ++time) assert.throws(() => model.evaluate({ symbols: [] }), /no atoms/);
   assert.deepEqual(model.evaluate(pair).energy, energy);
+});
+
+/** The frames of a hard input. The module reads XYZ alone, so other data is converted first. */
+function hardFrames(model, folder, name) {
+  const files = readdirSync(folder).filter((file) => file.endsWith(".xyz"));
+  if (files.length > 0) return files.flatMap((file) => model.readXyz(readFileSync(join(folder, file), "utf8"), file));
+  run("deepwell", "convert", folder, `${name}.xyz`);
+  return read(model, join(scratch, `${name}.xyz`));
+}
+
+/** Per atom for energy and virial, as `test` has them. */
+function rootMeanSquare(frames, predictions, label) {
+  const squares = frames.flatMap(({ fields, symbols }, frame) =>
+    Array.from(fields[label] ?? [], (value, at) =>
+      ((predictions[frame][label][at] - value) / (label === "force" ? 1 : symbols.length)) ** 2));
+  return Math.sqrt(squares.reduce((sum, square) => sum + square) / squares.length);
+}
+
+test("hard inputs give the right errors, or a refusal that names the cause", async (context) => {
+  if (!process.env.DEEPWELL_SHARED) return context.skip("DEEPWELL_SHARED is not set");
+  const cases = join(process.env.DEEPWELL_SHARED, "reference/hard-inputs");
+  const names = readdirSync(cases).filter((name) => existsSync(join(cases, name, "case.json")));
+  assert.ok(names.length >= 24);
+  // The messages of the module name no folder, and `convert` itself refuses the box of zeros.
+  const causes = { "flat-cell": ["frame 1", "flat"], "overlapping-atoms": ["atoms 2 and 5 coincide"] };
+  for (const name of names.filter((one) => one !== "zero-box")) {
+    await context.test(name, async () => {
+      const folder = join(cases, name);
+      const { args, refuse, labels = [], rmse = {} } = JSON.parse(readFileSync(join(folder, "case.json"), "utf8"));
+      if (args[0] === "test") run("deepwell", "convert-backend", join(folder, "model.dp"), `${name}.dw`);
+      const model = await load(args[0] === "test" ? join(scratch, `${name}.dw`) : sample("water.dw"));
+      const use = (frames) => args[0] === "test"
+        ? model.evaluateAll(frames)
+        : model.fineTune({
+          learning_rate: { start_lr: 1e-3, stop_lr: 1e-3 },
+          training: { numb_steps: 1, training_data: { batch_size: frames.length } },
+        }, frames).step();
+      if (refuse) {
+        return assert.throws(() => use(hardFrames(model, folder, name)), (error) =>
+          error instanceof DeepwellError && (causes[name] ?? refuse).every((word) => error.message.includes(word)));
+      }
+      const frames = hardFrames(model, folder, name);
+      const predictions = use(frames);
+      for (const label of labels) assert.ok(rootMeanSquare(frames, predictions, label) < 1e-8, label);
+      for (const [label, expected] of Object.entries(rmse))
+        assert.ok(Math.abs(rootMeanSquare(frames, predictions, label) / expected - 1) < 1e-6, label);
+    });
+  }
+});
+
+test("a skewed, left-handed, unwrapped and reordered frame keeps its values", async (context) => {
+  if (!process.env.DEEPWELL_SHARED) return context.skip("DEEPWELL_SHARED is not set");
+  run("deepwell", "convert-backend", join(process.env.DEEPWELL_SHARED, "reference/hard-inputs/lone-atoms/model.dp"), "varied.dw");
+  const model = await load(join(scratch, "varied.dw"));
+  let state = 1; // Seeded, which Math.random is not.
+  const uniform = (low, high) => low + (high - low) * ((state = (state * 48271) % 2147483647) / 2147483647);
+  const whole = (most) => Math.round(uniform(-most, most));
+  const plus = (vector, times, other) => vector.map((value, axis) => value + times * other[axis]);
+  for (let round = 0; round < 24; ++round) {
+    const pbc = [0, 1, 2].map((axis) => axis < round % 4);
+    const cell = [0, 1, 2].map((row) => [0, 1, 2].map((axis) => (row === axis ? uniform(4.5, 7) : uniform(-0.3, 0.3))));
+    const symbols = ["O", "H", "H"].slice(0, 1 + (round % 3));
+    const positions = symbols.map((_, atom) => [0, 1, 2].map(() => 1.2 * atom + uniform(0, 0.5)));
+    // Vacuum stands for each open direction.
+    const roomy = cell.flatMap((vector, axis) => plus(vector, pbc[axis] ? 0 : 9, vector));
+    const plain = model.evaluate({ symbols, positions: positions.flat(), cell: roomy });
+
+    const hardCell = [plus(cell[0], pbc[1] ? whole(50) : 0, cell[1]), cell[1], plus(cell[2], -2, cell[2])];
+    const shift = [0, 1, 2].map(() => uniform(-400, 400));
+    const unwrapped = positions.map((position) =>
+      cell.reduce((moved, vector, axis) => plus(moved, pbc[axis] ? whole(40) : 0, vector), plus(position, 1, shift)));
+    const hard = model.evaluate({ symbols: symbols.toReversed(), positions: unwrapped.toReversed().flat(), cell: hardCell.flat(), pbc });
+    hard.force = symbols.map((_, atom) => [...hard.force.subarray(3 * atom, 3 * atom + 3)]).reverse().flat();
+    for (const label of ["energy", "force", "virial"]) assert.ok(difference(hard[label], plain[label]) < 1e-8, `${label}, round ${round}`);
+  }
+  assert.throws(() => model.evaluate({ symbols: ["O"], positions: [0, 0, 0], cell: Array(9).fill(0) }), /zero or flat/);
 });
 
 test("the npm package installs, has types, and gives the same bits on threads", async () => {
