@@ -8,6 +8,7 @@
 #include "deepwell/base/threads.h"
 #include "deepwell/cli/flags/command_line.h"
 #include "deepwell/distributed/mpi_job.h"
+#include "deepwell/distributed/nccl.h"
 
 namespace deepwell::cli {
 namespace {
@@ -41,7 +42,9 @@ int run(const CommandLine& line) {
     Exchange& exchange = mpi ? *mpi : alone;
     console.emplace(log_settings(line, exchange));
     set_thread_count(choose_threads(line, mpi ? mpi->own_cores() : available_cores()));
-    line.chosen(exchange, *console);
+    set_default_backend(backend_for(line.device));
+    const std::unique_ptr<Exchange> over_gpus = with_nccl(exchange, default_backend());
+    line.chosen(over_gpus ? *over_gpus : exchange, *console);
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
     // Most errors strike all ranks alike. Rank 0 gets time to end the job, so they are told once.

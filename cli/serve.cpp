@@ -162,8 +162,8 @@ void train_with_server(const TrainArguments& arguments, Exchange& job, Console& 
   address = gate->address();
   ServedRun run(arguments, std::move(gate), job.size(), console);
   run.announce(address);
-  log_info("its workers are {} rank(s) of {} thread(s), with {}", job.size(), thread_count(),
-           cpu_instruction_set());
+  log_info("its workers are {} rank(s) of {} thread(s), on {}", job.size(), thread_count(),
+           default_backend().name());
   if (address.host == "0.0.0.0" || address.host == "::")
     address.host = is_spread ? server::host_name() : "localhost";
   train_and_work(run, tell_ranks(address, credentials, arguments, job));

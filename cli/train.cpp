@@ -47,8 +47,8 @@ void train(const TrainArguments& given, Exchange& exchange, Console& console) {
   TrainingSetup setup(arguments, exchange);
   Trainer trainer(setup.tasks(), exchange);
   TrainingRun run(arguments, setup, trainer, exchange, console);
-  log_info("training {} weights on {} rank(s) of {} thread(s), with {}", trainer.weight_count(),
-           exchange.size(), thread_count(), cpu_instruction_set());
+  log_info("training {} weights on {} rank(s) of {} thread(s), on {}", trainer.weight_count(),
+           exchange.size(), thread_count(), default_backend().name());
   run.train();
 }
 

@@ -112,19 +112,33 @@ void TrainingRun::open_files(const TrainArguments& arguments, const Json& resolv
   curve_.emplace(settings_.disp_file, sections, first_step_);
 }
 
+bool TrainingRun::reports_after(std::int64_t before, std::int64_t step) const {
+  return settings_.disp_training &&
+         (before == 0 || step % settings_.disp_freq == 0 || step == last_step_);
+}
+
+/// How many can be taken before the run has to report, validate or save.
+std::int64_t TrainingRun::quiet_steps_after(std::int64_t done) const {
+  const WholeValidationSettings& whole = trainer_.tasks()[0].setup().input.validating;
+  std::int64_t step = done + 1;
+  while (step < std::min(last_step_, done + Sprint::kMostSteps) && !reports_after(done, step) &&
+         step % settings_.save_freq != 0 && !whole.is_due(done, step, last_step_)) {
+    ++step;
+  }
+  return step - done;
+}
+
 void TrainingRun::train() {
   whole_run_ = since_report_ = Stopwatch();
   while (trainer_.steps_done() < last_step_) {
     const std::int64_t before = trainer_.steps_done();
-    trainer_.step();
+    trainer_.step(quiet_steps_after(before));
     const std::int64_t step = trainer_.steps_done();
     if (step == before) break;
-    const bool is_last = step == last_step_;
-    if (settings_.disp_training && (before == 0 || step % settings_.disp_freq == 0 || is_last))
-      report(step);
+    if (reports_after(before, step)) report(step);
     if (validation_log_) validation_log_->follow(before, heads_);
     if (trainer_.is_stopping()) break;
-    if (step % settings_.save_freq == 0 && !is_last) console_.routine(save());
+    if (step % settings_.save_freq == 0 && step != last_step_) console_.routine(save());
     if (console_.wants_progress()) show_progress(step);
   }
   console_.end_progress();

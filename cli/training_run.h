@@ -35,6 +35,8 @@ class TrainingRun {
   void open_files(const TrainArguments& arguments, const Json& resolved);
   double seconds_per_step() const;
   std::string time_left() const;
+  bool reports_after(std::int64_t before, std::int64_t step) const;
+  std::int64_t quiet_steps_after(std::int64_t done) const;
   void report(std::int64_t step);
   void show_progress(std::int64_t step);
   std::string save();

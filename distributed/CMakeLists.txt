@@ -1,7 +1,7 @@
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
 
-deepwell_layer(distributed SOURCES mpi_job.cpp USES train PRIVATE ${CMAKE_DL_LIBS})
+deepwell_layer(distributed SOURCES mpi_job.cpp nccl.cpp USES train PRIVATE ${CMAKE_DL_LIBS})
 
 # All that touches MPI is in a module, which a program finds at ../lib from itself.
 add_library(deepwell_mpi MODULE mpi_module.cpp mpi_reduction.cpp)

@@ -109,8 +109,11 @@ class MpiReduction final : public Reduction {
   }
 
   void spread_weights() override {
+    if (team_size_ == 1) return;
     for (std::size_t index = 0; index < routes_.size(); ++index) {
       const Route& route = routes_[index];
+      // MPI goes by their addresses, and a device's copy has to be told.
+      for (const Array& weights : route.piece.weights) weights.bytes();
       if (route.piece.owner != member_) {
         MPI_Irecv(MPI_BOTTOM, 1, route.weights, route.piece.owner, tag(index), team_,
                   &requests_.emplace_back());

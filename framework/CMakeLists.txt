@@ -1,3 +1,5 @@
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
 # In the order of the layers: each uses only those before it.
 add_subdirectory(base)
 add_subdirectory(graph)

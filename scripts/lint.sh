@@ -37,7 +37,7 @@ tidy() {
     -extra-arg={-Xclang,-analyzer-config,-Xclang,mode=shallow} "$@"
 }
 
-check clang-format on_files '*.c' '*.cpp' '*.h' -- clang-format --dry-run -Werror
+check clang-format on_files '*.c' '*.cpp' '*.h' '*.cuh' -- clang-format --dry-run -Werror
 check shellcheck on_files run .ci/run '*.sh' -- shellcheck --external-sources
 check 'ruff check' on_files '*.py' '*.pyi' -- ruff check --quiet
 check 'ruff format' on_files '*.py' '*.pyi' -- ruff format --check --quiet

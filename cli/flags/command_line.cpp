@@ -64,6 +64,8 @@ CLI::App& CommandLine::add_action(const std::string& name, const std::string& he
   command.add_option(
       "--threads", threads,
       "Threads per process. Default: OMP_NUM_THREADS, or else its share of the cores");
+  command.add_option("--device", device,
+                     "auto, cpu, cuda or cuda:N. auto is DEEPWELL_DEVICE, or else cpu");
   return command;
 }
 

@@ -55,6 +55,7 @@ class CommandLine {
   Console::Settings log;
   std::string mpi_log = "master";
   std::optional<int> threads;
+  std::string device = "auto";
 };
 
 inline constexpr const char* kModelHelp =

@@ -12,7 +12,7 @@ int main(int argc, char** argv) {
   const deepwell_result result = {.output = &energy, .forces = forces};
 
   deepwell_model* model = NULL;
-  if (deepwell_load(argc > 1 ? argv[1] : "frozen_model.dw", NULL, &model) != DEEPWELL_OK ||
+  if (deepwell_load(argc > 1 ? argv[1] : "frozen_model.dw", NULL, NULL, &model) != DEEPWELL_OK ||
       deepwell_evaluate(model, 1, &frame, &result) != DEEPWELL_OK) {
     fprintf(stderr, "%s\n", deepwell_last_error());
     deepwell_free(model);

@@ -28,17 +28,19 @@ class ImageGrid {
   /// `centre` is the position of one of the images.
   void visit_near(const Vector3& centre, FunctionRef<void(Batch)> visit) const;
 
- private:
   using Run = std::span<const Image>;
   /// One for each of nine columns, or two where it passes the end of the table.
   using Runs = std::array<Run, 18>;
 
+  Run sorted() const { return sorted_; }
+  /// The parts of that which visit_near looks through. Returns the part of `runs` that it filled.
+  std::span<const Run> runs_near(const Vector3& centre, Runs& runs) const;
+
+ private:
   void lay_out(std::span<const Image> images);
   /// In units of bins, from the corner of the grid. Never negative for an image.
   Vector3 grid_coordinates(const Vector3& position) const;
   std::int64_t slot(std::int64_t x, std::int64_t y, std::int64_t z) const;
-  /// Returns the part of `runs` that it filled.
-  std::span<const Run> runs_near(const Vector3& centre, Runs& runs) const;
 
   double cutoff_ = 0;                         // Å
   Vector3 corner_{};                          // Å

@@ -39,6 +39,12 @@ void NeighborSearch::prepare(const Frame& frame, double cutoff) {
   bins_->real_count = bins_->atom_count - frame.virtual_atoms;
 }
 
+const ImageGrid& NeighborSearch::grid() const { return bins_->grid; }
+
+const Vector3& NeighborSearch::position(std::int32_t centre) const {
+  return bins_->images.centres[centre];
+}
+
 void NeighborSearch::find(std::int32_t centre, std::vector<Neighbor>& found) const {
   using Eigen::Vector3d;
   const Bins& bins = *bins_;

@@ -8,6 +8,8 @@
 
 namespace deepwell {
 
+class ImageGrid;
+
 struct Neighbor {
   Vector3 vector;     // From the centre to this image of the neighbour, Å.
   double distance;    // Å
@@ -30,6 +32,10 @@ class NeighborSearch {
   /// frame alone. Throws, naming the frame and both atoms, if two real ones coincide.
   /// Several threads may call this at once.
   void find(std::int32_t centre, std::vector<Neighbor>& found) const;
+
+  /// For a search that tests the distances elsewhere: the images, and where an atom is among them.
+  const ImageGrid& grid() const;
+  const Vector3& position(std::int32_t centre) const;
 
  private:
   struct Bins;

@@ -1,5 +1,3 @@
-find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-
 deepwell_layer(formats SOURCES dw_file.cpp dw_model.cpp json_text.cpp USES train)
 target_include_directories(deepwell_formats SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 if(EMSCRIPTEN) # The browser reads .dw alone.

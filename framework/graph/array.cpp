@@ -4,51 +4,60 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <functional>
 #include <new>
 #include <utility>
 
 #include "deepwell/base/error.h"
+#include "deepwell/base/sizes.h"
 
 namespace deepwell {
 namespace {
 
-std::shared_ptr<std::byte> allocate(std::int64_t bytes) {
-  constexpr std::int64_t kCacheLine = 64;
-  constexpr std::int64_t kHugePage = 2 << 20;
-  const bool is_large = bytes >= kHugePage;
-  const auto alignment = static_cast<std::align_val_t>(is_large ? kHugePage : kCacheLine);
-  const bool is_addressable = std::in_range<std::ptrdiff_t>(bytes);  // WebAssembly has 32 bits.
-  auto* memory = static_cast<std::byte*>(
-      is_addressable ? ::operator new(bytes, alignment, std::nothrow) : nullptr);
-  if (memory == nullptr) throw Error("out of memory: {} MB more were needed", bytes >> 20);
-#ifdef MADV_HUGEPAGE
-  if (is_large) madvise(memory, bytes, MADV_HUGEPAGE);  // Products stride across many small pages.
-#endif
-  return {memory, [alignment](std::byte* data) { ::operator delete(data, alignment); }};
+constexpr std::int64_t kHugePage = 2 << 20;
+
+std::align_val_t alignment_for(std::int64_t bytes) {
+  return static_cast<std::align_val_t>(bytes >= kHugePage ? kHugePage : kCacheLine);
 }
 
 }  // namespace
+
+Storage::Storage(std::int64_t capacity) : capacity(capacity) {
+  const bool is_addressable = std::in_range<std::ptrdiff_t>(capacity);  // WebAssembly has 32 bits.
+  data = static_cast<std::byte*>(
+      is_addressable ? ::operator new(capacity, alignment_for(capacity), std::nothrow) : nullptr);
+  if (data == nullptr) throw Error("out of memory: {} MB more were needed", capacity >> 20);
+#ifdef MADV_HUGEPAGE
+  // Products stride across many small pages.
+  if (capacity >= kHugePage) madvise(data, capacity, MADV_HUGEPAGE);
+#endif
+}
+
+Storage::~Storage() {
+  delete mirror.load();
+  ::operator delete(data, alignment_for(capacity));
+}
 
 Array::Array(DType dtype, const Dims& dims) {
   reset(dtype, dims);
   std::ranges::fill(bytes(), std::byte{0});
 }
 
-std::span<std::byte> Array::bytes() const {
-  return {data_.get(), static_cast<std::size_t>(size() * byte_size(dtype_))};
+std::span<std::byte> Array::bytes_for(Mirror::Use use) const {
+  if (!storage_) return {};
+  if (Mirror* mirror = storage_->mirror) mirror->before_host_use(use);
+  return {storage_->data + offset_, static_cast<std::size_t>(byte_count())};
 }
 
 std::vector<double> Array::to_vector() const {
   std::vector<double> values(size());
-  convert(data_.get(), dtype_, values.data(), DType::float64, size());
+  convert(read_bytes().data(), dtype_, values.data(), DType::float64, size());
   return values;
 }
 
 double Array::item() const {
   check_count(1);
   double value = 0;
-  convert(data_.get(), dtype_, &value, DType::float64, 1);
+  convert(read_bytes().data(), dtype_, &value, DType::float64, 1);
   return value;
 }
 
@@ -65,17 +74,18 @@ Array Array::view(const Dims& dims, std::int64_t offset) const {
   }
   Array part = *this;
   part.dims_ = dims;
-  part.data_ = {data_, data_.get() + offset * byte_size(dtype_)};
-  part.capacity_ = dims.count() * byte_size(dtype_);
+  part.is_view_ = true;
+  part.offset_ += offset * byte_size(dtype_);
+  part.capacity_ = part.byte_count();
   return part;
 }
 
 void Array::assign(const Array& values) const {
   if (values.dims_ != dims_) throw Error("expected shape {}, found {}", dims_, values.dims_);
   if (values.dtype_ == dtype_) {
-    std::ranges::copy(values.bytes(), data_.get());
+    std::ranges::copy(values.read_bytes(), bytes().data());
   } else {
-    convert(values.data_.get(), values.dtype_, data_.get(), dtype_, size());
+    convert(values.read_bytes().data(), values.dtype_, bytes().data(), dtype_, size());
   }
 }
 
@@ -85,17 +95,22 @@ void Array::reset(DType dtype, const Dims& dims) {
     // An array that grew once will again: the slack keeps a run from reallocating every few steps.
     const std::int64_t capacity = capacity_ == 0 ? needed : needed + needed / 8;
     *this = Array();
-    data_ = allocate(capacity);
+    storage_ = std::make_shared<Storage>(capacity);
     capacity_ = capacity;
   }
   dtype_ = dtype;
   dims_ = dims;
+  if (!storage_ || is_view_) return;
+  bytes_for(Mirror::Use::replace);
+  storage_->used = needed;
 }
 
 void Array::swap(Array& other) noexcept {
   std::swap(dtype_, other.dtype_);
   std::swap(dims_, other.dims_);
-  std::swap(data_, other.data_);
+  std::swap(is_view_, other.is_view_);
+  std::swap(storage_, other.storage_);
+  std::swap(offset_, other.offset_);
   std::swap(capacity_, other.capacity_);
 }
 
@@ -108,14 +123,13 @@ void Array::check_count(std::int64_t count) const {
 }
 
 bool identical(const Array& a, const Array& b) {
-  return a.dtype() == b.dtype() && a.dims() == b.dims() && std::ranges::equal(a.bytes(), b.bytes());
+  return a.dtype() == b.dtype() && a.dims() == b.dims() &&
+         std::ranges::equal(a.read_bytes(), b.read_bytes());
 }
 
 bool overlap(const Array& a, const Array& b) {
-  const auto ends_after_start = [](std::span<std::byte> one, std::span<std::byte> other) {
-    return std::less()(other.data(), one.data() + one.size());
-  };
-  return ends_after_start(a.bytes(), b.bytes()) && ends_after_start(b.bytes(), a.bytes());
+  return a.storage() == b.storage() && a.byte_offset() < b.byte_offset() + b.byte_count() &&
+         b.byte_offset() < a.byte_offset() + a.byte_count();
 }
 
 std::string format_as(const Array& array) {

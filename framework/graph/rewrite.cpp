@@ -32,7 +32,7 @@ struct ByStructure {
     if (tensor.is(op::variable)) return std::hash<const Node*>()(tensor.id());
     std::size_t hash = std::hash<const Primitive*>()(tensor->primitive);
     if (tensor.is(op::constant)) {
-      const std::span<std::byte> bytes = stored_array(tensor).bytes();
+      const std::span<const std::byte> bytes = stored_array(tensor).read_bytes();
       hash ^= std::hash<std::string_view>()(
           {reinterpret_cast<const char*>(bytes.data()), std::min<std::size_t>(bytes.size(), 64)});
     }

@@ -53,7 +53,7 @@ void LowRank::visit(Visitor& visitor) {
 }
 
 WeightNorm::WeightNorm(const Array& value)
-    : magnitude(evaluate(column_lengths(as_matrices(variable(value))))) {}
+    : magnitude(evaluate_on_cpu(column_lengths(as_matrices(variable(value))))) {}
 
 Tensor WeightNorm::operator()(const Tensor& value) const {
   const Tensor matrices = as_matrices(value);
@@ -73,7 +73,7 @@ SpectralNorm::SpectralNorm(const Array& value, double norm, Initializer& initial
   singular_vector.replace(initializer.normal(shape.with(-2, shape[-1]).with(-1, 1).dims(), 0, 1)
                               .array()
                               .converted(DType::float64));
-  Program iterate({}, advance(variable(value)));
+  Program iterate({}, advance(variable(value)), cpu_backend());
   for (int done = 0; done < kFirstIterations; ++done) iterate.run();
 }
 

@@ -157,7 +157,7 @@ State effective_state(Module& module) {
     hooked.push_back(path);
     values.push_back(parameter.value());
   });
-  const std::vector<Array> merged = Program(values).run();
+  const std::vector<Array> merged = Program(values, {}, cpu_backend()).run();
   for (std::size_t index = 0; index < hooked.size(); ++index) state[hooked[index]] = merged[index];
   return state;
 }

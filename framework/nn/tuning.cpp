@@ -120,7 +120,7 @@ std::int64_t reparameterize(const std::vector<NamedParameter>& weights, const Re
     const Node* stored = parameter->stored().id();
     if (!made.contains(stored)) {
       const Array value =
-          parameter->hooks().empty() ? parameter->array() : evaluate(parameter->value());
+          parameter->hooks().empty() ? parameter->array() : evaluate_on_cpu(parameter->value());
       Initializer initializer({.seed = seed},
                               /*stream=*/count * kMaxLayers + parameter->hooks().size());
       made.emplace(stored, within(path, [&] {

@@ -58,3 +58,8 @@ deepwell_layer(potential
           fitting/invariant.cpp
           fitting/tensor.cpp
   USES nn runtime atoms)
+
+if(NOT EMSCRIPTEN)
+  target_sources(deepwell_potential PRIVATE cuda/search.cpp)
+  deepwell_embed(deepwell_potential cuda/records.inc cuda/search.cuh)
+endif()

@@ -14,8 +14,6 @@
 namespace deepwell {
 namespace {
 
-constexpr std::int64_t kChunkAtoms = 16;
-
 void check_table_start(const Candidates& chosen, double start, const Frame& frame,
                        std::int32_t centre) {
   if (start <= 0) return;
@@ -67,7 +65,10 @@ Feeds& BatchBuilder::build(FrameList frames) {
   if (searches_.size() < frames.size()) searches_.resize(frames.size());
   parallel_for(std::ssize(frames),
                [&](std::int64_t frame) { searches_[frame].prepare(*frames[frame], cutoff_); });
-  make_lists(frames);
+  const BinnedFrames binned{frames, searches_, atoms_, first_atom_, place_, list_types_.count};
+  const bool is_done = device_search_ && virtual_scales_.empty() &&
+                       device_search_->make_lists(binned, plan_.limits, lists_, feeds_);
+  if (!is_done) make_lists(frames);
   return feeds_;
 }
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "deepwell/potential/list_builder.h"
+#include "deepwell/potential/device_search.h"
 
 namespace deepwell {
 
@@ -56,6 +56,9 @@ class BatchBuilder {
   /// For the lists that have been asked of `batch` so far.
   BatchBuilder(const Batch& batch, Plan plan);
 
+  /// Lets the device that will run the batches find the edges of whole frames, if it can.
+  void search_on(const Backend& backend) { device_search_ = device_search_for(backend); }
+
   /// The feeds last until the next call.
   Feeds& build(FrameList frames);
   /// The frame gives types and fields alone. It may not have virtual atoms.
@@ -65,9 +68,7 @@ class BatchBuilder {
   double cutoff() const { return cutoff_; }
 
  private:
-  struct Atom {
-    std::int32_t frame, index;
-  };
+  using Atom = BinnedFrames::Atom;
 
   void order_atoms(FrameList frames);
   void feed_fields(FrameList frames);
@@ -89,6 +90,7 @@ class BatchBuilder {
   double cutoff_ = 0;
   std::vector<std::string> presence_inputs_;
   bool warned_ = false;
+  std::unique_ptr<DeviceSearch> device_search_;
 
   const Surroundings* surroundings_ = nullptr;  // Those of the present build, if it has any.
   std::vector<std::int32_t> outer_place_;       // [atom of them], if they have originals.

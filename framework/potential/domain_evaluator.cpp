@@ -85,18 +85,19 @@ bool passes_messages(const Model& model) {
                              [&](const Tensor& node) { return is_neighbor_list(batch, node); });
 }
 
-std::int64_t centres_at_a_time(const Batch& batch) {
-  return std::ranges::any_of(*batch.lists, &ListRequest::angles) ? 24 : 384;
+std::int64_t centres_at_a_time(const Batch& batch, const Backend& backend) {
+  return backend.batch_scale() *
+         (std::ranges::any_of(*batch.lists, &ListRequest::angles) ? 24 : 384);
 }
 
 struct DomainEvaluator::Compiled {
   /// Processes that exchange rows must keep in step, and one with tables may repeat a run.
   Compiled(const Model& model, const HostMap* exchange, Tables tables, bool relays,
-           bool atom_virials)
+           bool atom_virials, const Backend& backend)
       : program(
             {trace(model, exchange)},
             [&](const Tensors& values) { return derive(model, values[0], relays, atom_virials); },
-            exchange != nullptr ? Tables::never : tables),
+            exchange != nullptr ? Tables::never : tables, backend),
         builder(model.batch_builder(batch, Overflow::warn_once)) {}
 
   Tensor trace(const Model& model, const HostMap* exchange) const {
@@ -125,8 +126,9 @@ struct DomainEvaluator::Compiled {
   BatchBuilder builder;
 };
 
-DomainEvaluator::DomainEvaluator(const Model& model, Tables tables)
+DomainEvaluator::DomainEvaluator(const Model& model, Tables tables, const Backend& backend)
     : model_(model),
+      backend_(backend),
       tables_(tables),
       passes_messages_(passes_messages(model)),
       exchange_(
@@ -141,7 +143,9 @@ DomainEvaluator::DomainEvaluator(const Model& model, Tables tables)
     throw Error("a model of {} gives no forces", model.output().total.name);
   }
   if (!model.settings().atomic->virtual_scales().empty()) {
-    throw Error("a model with spin needs whole frames");
+    throw Error(
+        "a model with spin evaluates single frames; dynamics and domains are not implemented for "
+        "it");
   }
 }
 
@@ -151,7 +155,7 @@ DomainEvaluator::Compiled& DomainEvaluator::compiled(bool exchanges, bool atom_v
   std::unique_ptr<Compiled>& entry = compiled_[(exchanges ? 2 : 0) + (atom_virials ? 1 : 0)];
   if (!entry) {
     entry = std::make_unique<Compiled>(model_, exchanges ? &exchange_ : nullptr, tables_,
-                                       passes_messages_, atom_virials);
+                                       passes_messages_, atom_virials, backend_);
   }
   return *entry;
 }
@@ -180,7 +184,9 @@ const DomainEvaluator::Share& DomainEvaluator::operator()(const Domain& domain, 
   site_of_.assign(atoms.size(), -1);
   const std::int64_t count = std::ssize(centres_);
   const std::int64_t batches =
-      passes_messages_ ? 1 : std::max<std::int64_t>(1, count / centres_at_a_time(chosen.batch));
+      passes_messages_
+          ? 1
+          : std::max<std::int64_t>(1, count / centres_at_a_time(chosen.batch, backend_));
   for (std::int64_t batch = 0; batch < batches; ++batch) {
     const std::int64_t begin = count * batch / batches;
     evaluate(chosen, std::span(centres_).subspan(begin, count * (batch + 1) / batches - begin));

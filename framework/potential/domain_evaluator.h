@@ -12,8 +12,8 @@ namespace deepwell {
 bool passes_messages(const Model& model);
 
 /// For a model that has been traced on `batch`: enough centres to make its products
-/// efficient, and few enough for the last-level cache.
-std::int64_t centres_at_a_time(const Batch& batch);
+/// efficient, and few enough for the last-level cache or a GPU's memory.
+std::int64_t centres_at_a_time(const Batch& batch, const Backend& backend);
 
 /// A compiled potential for the domains of an MD program. It must not outlive the model.
 ///
@@ -22,7 +22,8 @@ std::int64_t centres_at_a_time(const Batch& batch);
 class DomainEvaluator {
  public:
   /// Throws unless the model predicts an energy, and has no spin.
-  explicit DomainEvaluator(const Model& model, Tables tables = Tables::when_faster);
+  explicit DomainEvaluator(const Model& model, Tables tables = Tables::when_faster,
+                           const Backend& backend = default_backend());
   DomainEvaluator(const DomainEvaluator&) = delete;
   DomainEvaluator& operator=(const DomainEvaluator&) = delete;
   ~DomainEvaluator();
@@ -53,6 +54,7 @@ class DomainEvaluator {
   void add_results(std::span<const std::int32_t> own);
 
   const Model& model_;
+  const Backend& backend_;
   Tables tables_;
   bool passes_messages_;
   HostMap exchange_;

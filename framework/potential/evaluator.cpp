@@ -28,20 +28,20 @@ void copy_energy_fields(Prediction& prediction) {
 
 }  // namespace
 
-Evaluator::Evaluator(const Model& model, Tables tables, Extras extras)
+Evaluator::Evaluator(const Model& model, Tables tables, Extras extras, const Backend& backend)
     : model_(model),
+      backend_(backend),
+      tables_(tables),
       extras_(extras),
-      program_(compile(tables)),
-      builder_(model.batch_builder(batch_, Overflow::warn_once)) {
-  if (model.output().is_energy && batch_.virtual_scales->empty() && !extras.descriptor &&
-      !passes_messages(model)) {
-    in_parts_ = std::make_unique<DomainEvaluator>(model, tables);
-  }
+      program_(compile()),
+      builder_(model.batch_builder(batch_, Overflow::warn_once)),
+      can_split_(model.output().is_energy && batch_.virtual_scales->empty() && !extras.descriptor) {
+  builder_.search_on(backend);
 }
 
 Evaluator::~Evaluator() = default;
 
-TabulatingProgram Evaluator::compile(Tables tables) {
+TabulatingProgram Evaluator::compile() {
   if (extras_.atom_virial && !model_.output().is_energy) {
     throw Error("a model of {} has no virial", model_.output().total.name);
   }
@@ -68,7 +68,7 @@ TabulatingProgram Evaluator::compile(Tables tables) {
     }
     return outputs;
   };
-  return {traced, derive, tables};
+  return {traced, derive, tables_, backend_};
 }
 
 std::vector<Prediction> Evaluator::operator()(std::span<const Frame> frames) {
@@ -81,7 +81,7 @@ std::vector<Prediction> Evaluator::operator()(std::span<const Frame> frames) {
   for (auto next = list.begin(); next != list.end();) {
     const auto large =
         std::find_if(next, list.end(), [&](const Frame* frame) { return takes_in_parts(*frame); });
-    for (const FrameList batch : in_batches({next, large}, centres_at_a_time(batch_)))
+    for (const FrameList batch : in_batches({next, large}, centres_at_a_time(batch_, backend_)))
       evaluate(batch, predictions);
     next = large;
     if (next != list.end()) predictions.push_back(evaluate_in_parts(**next++));
@@ -89,10 +89,14 @@ std::vector<Prediction> Evaluator::operator()(std::span<const Frame> frames) {
   return predictions;
 }
 
-bool Evaluator::takes_in_parts(const Frame& frame) const {
+bool Evaluator::takes_in_parts(const Frame& frame) {
   // A domain would take an atom of a negative type for absent, where a frame may not have one.
-  return in_parts_ && frame.size() >= 2 * centres_at_a_time(batch_) &&
-         std::ranges::min(frame.types) >= 0;
+  if (frame.size() < 2 * centres_at_a_time(batch_, backend_) || std::ranges::min(frame.types) < 0)
+    return false;
+  if (!in_parts_ && can_split_) can_split_ = !passes_messages(model_);
+  if (!in_parts_ && can_split_)
+    in_parts_ = std::make_unique<DomainEvaluator>(model_, tables_, backend_);
+  return can_split_;
 }
 
 Prediction Evaluator::evaluate_in_parts(const Frame& frame) {

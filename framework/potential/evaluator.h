@@ -35,7 +35,8 @@ class DomainEvaluator;
 /// A compiled model. It follows the model's weights as they change, and must not outlive it.
 class Evaluator {
  public:
-  explicit Evaluator(const Model& model, Tables tables = Tables::when_faster, Extras extras = {});
+  explicit Evaluator(const Model& model, Tables tables = Tables::when_faster, Extras extras = {},
+                     const Backend& backend = default_backend());
   Evaluator(const Evaluator&) = delete;
   Evaluator& operator=(const Evaluator&) = delete;
   ~Evaluator();
@@ -49,19 +50,22 @@ class Evaluator {
   const std::vector<Field>& fields() const { return fields_; }
 
  private:
-  TabulatingProgram compile(Tables tables);
+  TabulatingProgram compile();
   void evaluate(FrameList frames, std::vector<Prediction>& predictions);
-  bool takes_in_parts(const Frame& frame) const;
+  bool takes_in_parts(const Frame& frame);
   Prediction evaluate_in_parts(const Frame& frame);
 
   const Model& model_;
+  const Backend& backend_;
+  Tables tables_;
   Extras extras_;
   Batch batch_;
   std::vector<Field> fields_;
   TabulatingProgram program_;
   BatchBuilder builder_;
   std::vector<Array> results_;                 // [field]
-  std::unique_ptr<DomainEvaluator> in_parts_;  // Null if the model needs whole frames.
+  std::unique_ptr<DomainEvaluator> in_parts_;  // Made for the first large frame.
+  bool can_split_;
 };
 
 }  // namespace deepwell

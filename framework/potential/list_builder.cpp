@@ -76,11 +76,9 @@ bool Candidates::choose(const NeighborRule& rule, std::int64_t type_count) {
     total += chosen_[position];
     if (!counts_.empty()) counts_[types_[position]] += chosen_[position];
   }
-  const bool fits = total <= rule.capacity &&
-                    std::ranges::equal(counts_, rule.capacity_by_type, std::less_equal());
-  const bool lost = !fits && truncate(rule);
+  const bool lost = !rule.holds<std::int64_t>(total, counts_) && truncate(rule);
   for (std::size_t position = 0; !rule.excluded.empty() && position < chosen_.size(); ++position) {
-    if (rule.excluded[centre_type_ * type_count + types_[position]]) chosen_[position] = 0;
+    if (rule.excludes(centre_type_, types_[position], type_count)) chosen_[position] = 0;
   }
   return lost;
 }
@@ -141,6 +139,17 @@ void ListBuilder::add(std::size_t chunk, std::int32_t centre, Candidates& candid
   target.degrees.push_back(static_cast<std::int32_t>(target.edges.size() - before));
 }
 
+void ListBuilder::add_counted(std::size_t chunk, std::int32_t centre, std::int32_t centre_type,
+                              std::span<const std::int32_t> counts) {
+  Chunk& target = chunks_[chunk];
+  std::int32_t& degree = target.degrees.emplace_back(0);
+  for (std::int32_t type = 0; type < type_count_; ++type) {
+    if (counts[type] == 0 || request_.rule.excludes(centre_type, type, type_count_)) continue;
+    target.bundles.push_back({centre, type, counts[type]});
+    degree += counts[type];
+  }
+}
+
 void ListBuilder::number_bundles() {
   const bool by_type = request_.order == EdgeOrder::by_type;
   next_bundle_.assign(by_type ? type_count_ : 1, 0);
@@ -163,22 +172,49 @@ void ListBuilder::number_bundles() {
   }
 }
 
-void ListBuilder::feed(Feeds& feeds) {
+void ListBuilder::number_angles() {
+  angle_count_ = 0;
+  for (Chunk& chunk : chunks()) {
+    chunk.first_angle = angle_count_;
+    for (const std::int64_t degree : chunk.degrees) angle_count_ += degree * degree;
+    check_count(angle_count_);
+  }
+}
+
+ListBuilder::EdgeArrays ListBuilder::feed_bundles(Feeds& feeds) {
   number_bundles();
   const auto bundle_centre = feeds.reset<std::int32_t>(names_.bundle_centre, {bundle_count_});
   const auto bundle_type = feeds.reset<std::int32_t>(names_.bundle_type, {bundle_count_});
   const auto bundle_size = feeds.reset<std::int32_t>(names_.bundle_size, {bundle_count_});
-  const auto edge_bundle = feeds.reset<std::int32_t>(names_.edge_bundle, {edge_count_});
-  const auto edge_neighbor = feeds.reset<std::int32_t>(names_.edge_neighbor, {edge_count_});
-  const auto edge_vector = feeds.reset<double>(names_.edge_vector, {edge_count_, 3});
-  feeds.extents[names_.bundles] = bundle_count_;
-  feeds.extents[names_.edges] = edge_count_;
-  parallel_for(std::ssize(chunks()), [&](std::int64_t index) {
-    auto neighbor = chunks_[index].edges.begin();
-    for (const Bundle& bundle : chunks_[index].bundles) {
+  for (const Chunk& chunk : chunks()) {
+    for (const Bundle& bundle : chunk.bundles) {
       bundle_centre[bundle.number] = bundle.centre;
       bundle_type[bundle.number] = bundle.type;
       bundle_size[bundle.number] = bundle.size;
+    }
+  }
+  feeds.extents[names_.bundles] = bundle_count_;
+  feeds.extents[names_.edges] = edge_count_;
+  EdgeArrays arrays{feeds.reset(names_.edge_bundle, DType::int32, {edge_count_}),
+                    feeds.reset(names_.edge_neighbor, DType::int32, {edge_count_}),
+                    feeds.reset(names_.edge_vector, DType::float64, {edge_count_, 3})};
+  if (request_.wider) arrays.place = feeds.reset(names_.edge_place, DType::int32, {edge_count_});
+  if (!request_.angles) return arrays;
+  number_angles();
+  feeds.extents[names_.angles] = angle_count_;
+  arrays.angle_first = feeds.reset(names_.angle_first, DType::int32, {angle_count_});
+  arrays.angle_second = feeds.reset(names_.angle_second, DType::int32, {angle_count_});
+  return arrays;
+}
+
+void ListBuilder::feed(Feeds& feeds) {
+  const EdgeArrays arrays = feed_bundles(feeds);
+  const auto edge_bundle = arrays.bundle.as<std::int32_t>();
+  const auto edge_neighbor = arrays.neighbor.as<std::int32_t>();
+  const auto edge_vector = arrays.vector.as<double>();
+  parallel_for(std::ssize(chunks()), [&](std::int64_t index) {
+    auto neighbor = chunks_[index].edges.begin();
+    for (const Bundle& bundle : chunks_[index].bundles) {
       for (std::int64_t edge = bundle.first_edge; edge < bundle.first_edge + bundle.size;
            ++edge, ++neighbor) {
         edge_bundle[edge] = bundle.number;
@@ -187,19 +223,12 @@ void ListBuilder::feed(Feeds& feeds) {
       }
     }
   });
-  if (request_.angles) feed_angles(feeds);
+  if (request_.angles) fill_angles(arrays);
 }
 
-void ListBuilder::feed_angles(Feeds& feeds) {
-  std::int64_t count = 0;
-  for (Chunk& chunk : chunks()) {
-    chunk.first_angle = count;
-    for (const std::int64_t degree : chunk.degrees) count += degree * degree;
-    check_count(count);
-  }
-  const auto first = feeds.reset<std::int32_t>(names_.angle_first, {count});
-  const auto second = feeds.reset<std::int32_t>(names_.angle_second, {count});
-  feeds.extents[names_.angles] = count;
+void ListBuilder::fill_angles(const EdgeArrays& arrays) {
+  const auto first = arrays.angle_first.as<std::int32_t>();
+  const auto second = arrays.angle_second.as<std::int32_t>();
   parallel_for(std::ssize(chunks()), [&](std::int64_t index) {
     const Chunk& chunk = chunks_[index];
     if (chunk.bundles.empty()) return;

@@ -58,6 +58,8 @@ struct Places {
   }
 };
 
+constexpr std::int64_t kChunkAtoms = 16;
+
 /// Makes the inputs of one list of Edges. The atoms come in chunks, which threads fill at once.
 class ListBuilder {
  public:
@@ -72,7 +74,8 @@ class ListBuilder {
   /// After both lists are fed.
   void feed_places(Feeds& feeds, const ListBuilder& wider) const;
 
- private:
+  // The same in two halves, for a search that first counts the edges, and then writes them itself.
+
   struct Bundle {
     std::int32_t centre, type, size;
     std::int32_t number = 0;      // In the batch.
@@ -84,22 +87,36 @@ class ListBuilder {
     std::vector<std::int32_t> degrees;  // [atom]
     std::int64_t first_angle = 0;
   };
+  /// The last three are empty unless the request asks for them.
+  struct EdgeArrays {
+    Array bundle, neighbor, vector, place, angle_first, angle_second;
+  };
+
+  /// `counts` are the neighbours of each type within the cutoff, for which the rule has slots.
+  void add_counted(std::size_t chunk, std::int32_t centre, std::int32_t centre_type,
+                   std::span<const std::int32_t> counts);
+  /// Returns the inputs that are left to be filled.
+  EdgeArrays feed_bundles(Feeds& feeds);
+  std::span<Chunk> chunks() { return {chunks_.data(), chunk_count_}; }
+  std::int64_t bundle_count() const { return bundle_count_; }
+
+ private:
   /// Kept, so that a batch allocates nothing.
   struct Names {
     std::string bundles, edges, angles, bundle_centre, bundle_type, bundle_size, edge_bundle,
         edge_neighbor, edge_vector, edge_place, angle_first, angle_second;
   };
 
-  std::span<Chunk> chunks() { return {chunks_.data(), chunk_count_}; }
   void number_bundles();
-  void feed_angles(Feeds& feeds);
+  void number_angles();
+  void fill_angles(const EdgeArrays& arrays);
 
   ListRequest request_;
   std::int64_t type_count_;
   Names names_;
   std::vector<Chunk> chunks_;
   std::size_t chunk_count_ = 0;
-  std::int64_t bundle_count_ = 0, edge_count_ = 0;
+  std::int64_t bundle_count_ = 0, edge_count_ = 0, angle_count_ = 0;
   std::vector<std::int64_t> next_bundle_, next_edge_;  // [type], for sorting by counting.
 };
 

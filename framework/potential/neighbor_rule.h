@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <functional>
 #include <limits>
 #include <span>
 
@@ -23,6 +25,15 @@ struct NeighborRule {
 
   /// Keeps what both rules keep.
   NeighborRule narrowed(const NeighborRule& other) const;
+  /// Whether there are slots for so many neighbours. `by_type` is read only if the slots are.
+  template <class Count>
+  bool holds(std::int64_t total, std::span<const Count> by_type) const {
+    return total <= capacity && std::equal(capacity_by_type.begin(), capacity_by_type.end(),
+                                           by_type.begin(), std::greater_equal());
+  }
+  bool excludes(std::int64_t centre_type, std::int64_t type, std::int64_t type_count) const {
+    return !excluded.empty() && excluded[centre_type * type_count + type];
+  }
   bool operator==(const NeighborRule&) const = default;
 };
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "deepwell/base/sizes.h"
+
 namespace deepwell {
 
 void ArenaPlanner::clear() {
@@ -10,8 +12,7 @@ void ArenaPlanner::clear() {
 }
 
 std::int64_t ArenaPlanner::place(std::int64_t bytes, int first, int last) {
-  constexpr std::int64_t kCacheLine = 64;
-  bytes = (bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
+  bytes = round_up(bytes, kCacheLine);
   std::erase_if(live_, [&](const Block& block) { return block.last < first; });
 
   std::int64_t offset = 0;

@@ -8,7 +8,6 @@
 #include "deepwell/graph/ops.h"
 #include "deepwell/runtime/lowering.h"
 #include "deepwell/runtime/min_cut.h"
-#include "deepwell/runtime/row_form.h"
 
 // Some values have to exist whole: results, sums, and whatever is read other than row by row. These
 // anchors fix the sequence of stages, each coming as late as it can. What else is stored from one
@@ -52,8 +51,8 @@ std::int64_t computing_cost(const Tensor& tensor) {
 
 class Fuser {
  public:
-  explicit Fuser(const Tensors& results) {
-    describe(results);
+  Fuser(const Tensors& results, std::int64_t fused_multiplications) {
+    describe(results, fused_multiplications);
     const std::vector<Set> deadlines = anchors_by_stage();
     for (int index = 0; index < std::ssize(values_); ++index) {
       if (has_memory_already(values_[index].tensor)) {
@@ -69,7 +68,7 @@ class Fuser {
     }
   }
 
-  std::vector<Tensors> stages;
+  std::vector<std::vector<Member>> stages;
 
  private:
   using Set = std::set<int>;  // Of values, and so in topological order.
@@ -83,8 +82,8 @@ class Fuser {
 
   struct Value {
     Tensor tensor;
+    RowForm form;
     int rows = kWhole;
-    bool sums = false;
     bool is_anchor = false;
     bool is_urgent = false;
     std::vector<Use> operands, users;
@@ -96,21 +95,21 @@ class Fuser {
     bool is_needed() const { return !is_stored && (is_anchor || waiting > 0); }
   };
 
-  void describe(const Tensors& results) {
+  void describe(const Tensors& results, std::int64_t fused_multiplications) {
     std::unordered_map<const Node*, int> index_of;
     for (const Tensor& tensor : topological_order(results)) {
       if (is_alias(tensor)) continue;
       const int index = static_cast<int>(values_.size());
       index_of[tensor.id()] = index;
-      const RowForm form = row_form(tensor);
-      Value value{tensor, form.rows ? number_of(*form.rows) : kWhole, form.sums};
+      const RowForm form = row_form(tensor, fused_multiplications);
+      Value value{tensor, form, form.rows ? number_of(*form.rows) : kWhole};
       value.is_anchor = !form.rows || form.sums;
       for (int position = 0; position < std::ssize(tensor->operands); ++position) {
         Use use{index_of.at(owner(tensor->operands[position]).id()),
                 form.reads_by_row(tensor.node(), position), false};
         Value& source = values_[use.value];
-        use.is_local =
-            use.by_row && source.rows == value.rows && !source.sums && position != form.addresses;
+        use.is_local = use.by_row && source.rows == value.rows && !source.form.sums &&
+                       position != form.addresses;
         source.is_anchor |= !use.is_local;
         source.users.push_back({index, use.by_row, use.is_local});
         ++source.waiting;
@@ -137,7 +136,7 @@ class Fuser {
     if (std::ranges::all_of(values_, is_fixed, &Value::tensor)) return;
     for (Value& value : values_) {
       const bool is_small = is_fixed(value.tensor) || is_integer(value.tensor.dtype());
-      const bool waits = value.sums && !rows_[value.rows].is_static();
+      const bool waits = value.form.sums && !rows_[value.rows].is_static();
       value.is_urgent = value.is_anchor && is_small && !waits;
     }
   }
@@ -172,7 +171,7 @@ class Fuser {
       const int index = pending.back();
       pending.pop_back();
       const Value& value = values_[index];
-      if (value.is_urgent || value.sums) invited_[value.rows].insert(index);
+      if (value.is_urgent || value.form.sums) invited_[value.rows].insert(index);
       if (value.is_urgent) urgent_.insert(index);
       for (const Use& use : value.users) {
         if (use.is_local && --values_[use.value].missing == 0) pending.push_back(use.value);
@@ -209,9 +208,9 @@ class Fuser {
       kept.insert(invited_[rows].begin(), invited_[rows].end());
       kept.merge(worth_storing(with_ancestors(kept), rows_[rows]));
     }
-    Tensors& stage = stages.emplace_back();
+    std::vector<Member>& stage = stages.emplace_back();
     for (const int index : with_ancestors(kept)) {
-      stage.push_back(values_[index].tensor);
+      stage.push_back({values_[index].tensor, values_[index].form});
       if (values_[index].is_anchor) kept.insert(index);
     }
     for (const int index : kept) store(index);
@@ -267,7 +266,7 @@ class Fuser {
     const Set reached = within_reach(required);
     std::map<int, int> vertex_of;
     for (const int index : with_inputs(reached)) {
-      if (values_[index].sums && !values_[index].is_stored) continue;
+      if (values_[index].form.sums && !values_[index].is_stored) continue;
       vertex_of.emplace(index, 2 + 2 * static_cast<int>(vertex_of.size()));
     }
     MinCut network(2 + 2 * static_cast<int>(vertex_of.size()));
@@ -310,6 +309,8 @@ class Fuser {
 
 }  // namespace
 
-std::vector<Tensors> fuse(const Tensors& results) { return Fuser(results).stages; }
+std::vector<std::vector<Member>> fuse(const Tensors& results, std::int64_t fused_multiplications) {
+  return Fuser(results, fused_multiplications).stages;
+}
 
 }  // namespace deepwell

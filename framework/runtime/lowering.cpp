@@ -77,12 +77,15 @@ Tensor expand_operands(const Tensor& result, Tensors operands) {
 /// Two sums of outer products over one index are one: the gradient of a large weight that serves
 /// both the energy and the forces is then written once. Sums that can join a stage stay apart, so
 /// that the rows of the first need not wait for those of the second.
-Tensor merge_outer_products(const Tensor& total, const Uses& uses) {
+Tensor merge_outer_products(const Tensor& total, const Uses& uses,
+                            std::int64_t fused_multiplications) {
   const Tensor& left = total->operands[0];
   const Tensor& right = total->operands[1];
   if (!left.is(op::segment_outer) || !right.is(op::segment_outer)) return {};
   if (!uses.once(left) || !uses.once(right) || left.type() != right.type()) return {};
-  if (left->operands[0].id() != right->operands[0].id() || row_form(right).sums) return {};
+  if (left->operands[0].id() != right->operands[0].id() ||
+      row_form(right, fused_multiplications).sums)
+    return {};
   Tensors operands = left->operands;
   operands.insert(operands.end(), right->operands.begin() + 1, right->operands.end());
   return with_operands(left, operands);
@@ -94,11 +97,14 @@ bool has_memory_already(const Tensor& tensor) {
   return tensor.is(op::input) || tensor.is(op::constant) || tensor.is(op::variable);
 }
 
-Tensors lower(const Tensors& results) {
+Tensors lower(const Tensors& results, std::int64_t fused_multiplications) {
+  const auto merge = [=](const Tensor& total, const Uses& uses) {
+    return merge_outer_products(total, uses, fused_multiplications);
+  };
   Rules rules{{"drop stop_gradient", &op::stop_gradient, first_operand},
               {"drop the mark of a curve", &op::curve, first_operand},
               {"drop sized_by", &op::sized_by, first_operand},
-              {"merge outer products", &op::add, merge_outer_products},
+              {"merge outer products", &op::add, merge},
               {"compute halves in float32", nullptr, widen_halves}};
   rules.insert(rules.end(), simplifications().begin(), simplifications().end());
 

@@ -11,7 +11,7 @@ namespace deepwell {
 ///   (or of the branches of `select`) may be one element. In arithmetic, it may also be the last
 ///   axis alone, or all but that;
 /// - each result has memory of its own, shared with no input or other result.
-Tensors lower(const Tensors& results);
+Tensors lower(const Tensors& results, std::int64_t fused_multiplications);
 
 /// Whether it is an input, a constant or a variable.
 bool has_memory_already(const Tensor& tensor);

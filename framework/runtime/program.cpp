@@ -52,8 +52,9 @@ Array& Feeds::reset(std::string_view name, DType dtype, const Dims& dims) {
 }
 
 Program::Program(const Tensors& outputs, const std::vector<Update>& updates, const Backend& backend)
-    : schedule_(make_schedule(with_update_values(outputs, updates))),
-      executable_(backend.compile(schedule_)),
+    : backend_(&backend),
+      schedule_(
+          make_schedule(with_update_values(outputs, updates), backend.fused_multiplications())),
       cost_(cost_polynomial(schedule_)) {
   for (const Tensor& tensor : topological_order(with_update_values(outputs, updates))) {
     if (tensor.is(op::input)) declared_inputs_.push_back(tensor);
@@ -64,8 +65,11 @@ Program::Program(const Tensors& outputs, const std::vector<Update>& updates, con
     }
   }
   finished_by_.resize(schedule_.stages.size());
-  for (const Buffer& buffer : schedule_.buffers) {
-    if (buffer.kind == Buffer::Kind::result && buffer.position < std::ssize(outputs))
+  std::vector<Buffer*> result_buffers(schedule_.results.size());
+  for (Buffer& buffer : schedule_.buffers) {
+    if (buffer.kind != Buffer::Kind::result) continue;
+    result_buffers[buffer.position] = &buffer;
+    if (buffer.position < std::ssize(outputs))
       finished_by_[std::max(buffer.first, buffer.last)].push_back(buffer.position);
   }
   for (const Update& update : updates) {
@@ -73,7 +77,9 @@ Program::Program(const Tensors& outputs, const std::vector<Update>& updates, con
     const auto result = static_cast<int>(outputs.size() + assignments_.size());
     const bool in_place = schedule_.can_overwrite(update.variable, result);
     assignments_.push_back({storage, in_place ? storage : storage.clone()});
+    if (in_place) result_buffers[result]->overwrites = update.variable;
   }
+  executable_ = backend.compile(schedule_);
 }
 
 void infer_extents(const Tensors& inputs, const Feeds& feeds, Bindings& bindings) {
@@ -126,11 +132,12 @@ void Program::run(const Feeds& feeds, std::vector<Array>& results, const Progres
   for (std::size_t index = 0; index < results.size(); ++index) {
     const Tensor& output = schedule_.results[index];
     Array& result = results[index];
-    result.reset(output.dtype(), output.shape().dims(bindings_));
     // The last run's result may be this run's input.
-    if (std::ranges::any_of(inputs_, [&](const Array& input) { return overlap(input, result); })) {
-      result = Array(result.dtype(), result.dims());
-    }
+    const auto is_in_the_way = [&](const Array& input) {
+      return result.is_view() ? overlap(input, result) : input.storage() == result.storage();
+    };
+    if (std::ranges::any_of(inputs_, is_in_the_way)) result = Array();
+    result.reset(output.dtype(), output.shape().dims(bindings_));
   }
   results_.assign(results.begin(), results.end());
   for (const Assignment& assignment : assignments_) results_.push_back(assignment.staging);
@@ -139,7 +146,7 @@ void Program::run(const Feeds& feeds, std::vector<Array>& results, const Progres
     if (progress) progress(finished_by_[stage]);
   });
   for (const auto& [storage, staging] : assignments_) {
-    if (storage.bytes().data() != staging.bytes().data()) storage.assign(staging);
+    if (storage.storage() != staging.storage()) backend_->copy(staging, storage);
   }
 }
 
@@ -158,6 +165,10 @@ double Program::cost(const Feeds& feeds) {
   return total;
 }
 
-Array evaluate(const Tensor& tensor, const Feeds& feeds) { return Program({tensor}).run(feeds)[0]; }
+Array evaluate(const Tensor& tensor, const Feeds& feeds, const Backend& backend) {
+  Array result = Program({tensor}, {}, backend).run(feeds)[0];
+  result.read_bytes();  // Waits for a device, and throws if the run has failed there.
+  return result;
+}
 
 }  // namespace deepwell

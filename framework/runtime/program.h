@@ -33,7 +33,7 @@ using Progress = std::function<void(std::span<const std::size_t> finished)>;
 class Program {
  public:
   explicit Program(const Tensors& outputs, const std::vector<Update>& updates = {},
-                   const Backend& backend = cpu_backend());
+                   const Backend& backend = default_backend());
 
   /// Writes the outputs into `results`, in the memory that those arrays have if it is large enough.
   void run(const Feeds& feeds, std::vector<Array>& results, const Progress& progress = {});
@@ -53,6 +53,7 @@ class Program {
   /// Finds the inputs and the symbols' values, and checks them.
   void bind(const Feeds& feeds);
 
+  const Backend* backend_;
   Schedule schedule_;
   Tensors declared_inputs_;  // Also those that simplifying removed: they still tell their extents.
   std::unique_ptr<Executable> executable_;
@@ -68,6 +69,12 @@ class Program {
 void infer_extents(const Tensors& inputs, const Feeds& feeds, Bindings& bindings);
 
 /// Compiles and runs once.
-Array evaluate(const Tensor& tensor, const Feeds& feeds = {});
+Array evaluate(const Tensor& tensor, const Feeds& feeds = {},
+               const Backend& backend = default_backend());
+
+/// The same, for small jobs that would not repay compiling for a device.
+inline Array evaluate_on_cpu(const Tensor& tensor, const Feeds& feeds = {}) {
+  return evaluate(tensor, feeds, cpu_backend());
+}
 
 }  // namespace deepwell

@@ -19,7 +19,11 @@ struct RowForm {
   bool reads_by_row(const Node& node, int operand) const;
 };
 
-RowForm row_form(const Tensor& tensor);
+/// A product with more multiplications per row has a matrix too large to revisit for every tile.
+constexpr std::int64_t kMaxFusedMultiplications = 16384;
+
+/// `fused_multiplications` may lower that limit for products whose rows share their matrices.
+RowForm row_form(const Tensor& tensor, std::int64_t fused_multiplications);
 
 /// Whether its size is the same in every run.
 inline bool is_fixed(const Tensor& tensor) { return tensor.shape().count().is_static(); }

@@ -7,19 +7,18 @@
 #include "deepwell/graph/leaves.h"
 #include "deepwell/runtime/fusion.h"
 #include "deepwell/runtime/lowering.h"
-#include "deepwell/runtime/row_form.h"
 
 namespace deepwell {
 namespace {
 
 class Scheduler {
  public:
-  explicit Scheduler(const Tensors& results) {
-    schedule_.results = lower(results);
+  Scheduler(const Tensors& results, std::int64_t fused_multiplications) {
+    schedule_.results = lower(results, fused_multiplications);
     for (const Tensor& tensor : topological_order(schedule_.results)) {
       if (has_memory_already(tensor)) add_buffer(tensor);
     }
-    for (const Tensors& stage : fuse(schedule_.results)) add_stage(stage);
+    for (const auto& stage : fuse(schedule_.results, fused_multiplications)) add_stage(stage);
     for (int position = 0; position < std::ssize(schedule_.results); ++position) {
       Buffer& buffer = schedule_.buffers[buffer_of(schedule_.results[position])];
       buffer.kind = Buffer::Kind::result;
@@ -46,10 +45,9 @@ class Scheduler {
     return buffer_of_[tensor.id()] = static_cast<int>(schedule_.buffers.size()) - 1;
   }
 
-  void add_stage(const Tensors& tensors) {
+  void add_stage(const std::vector<Member>& members) {
     Stage& stage = schedule_.stages.emplace_back();
-    for (const Tensor& tensor : tensors) {
-      const RowForm form = row_form(tensor);
+    for (const auto& [tensor, form] : members) {
       stage.rows = form.rows;
       Instruction instruction{tensor, add_buffer(tensor), {}, form.sums, form.addresses};
       for (int position = 0; position < std::ssize(tensor->operands); ++position) {
@@ -114,7 +112,9 @@ bool Schedule::can_overwrite(const Tensor& variable, int result) const {
   return true;
 }
 
-Schedule make_schedule(const Tensors& results) { return Scheduler(results).schedule(); }
+Schedule make_schedule(const Tensors& results, std::int64_t fused_multiplications) {
+  return Scheduler(results, fused_multiplications).schedule();
+}
 
 std::string format_as(const Schedule& schedule) {
   std::string text;

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "deepwell/graph/tensor.h"
+#include "deepwell/runtime/row_form.h"
 
 namespace deepwell {
 
@@ -23,6 +23,8 @@ struct Buffer {
   int position = 0;  // Among the inputs or the results.
   int first = 0;
   int last = 0;
+  /// For a result, the variable into whose memory it is written, if any.
+  Tensor overwrites;
 };
 
 struct Operand {
@@ -57,7 +59,8 @@ struct Schedule {
 };
 
 /// Lowers and fuses the graph.
-Schedule make_schedule(const Tensors& results);
+Schedule make_schedule(const Tensors& results,
+                       std::int64_t fused_multiplications = kMaxFusedMultiplications);
 
 /// One line per instruction, by stage.
 std::string format_as(const Schedule& schedule);

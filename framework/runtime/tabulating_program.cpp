@@ -25,20 +25,40 @@ std::int64_t refined(std::int64_t pieces, double error) {
 }  // namespace
 
 TabulatingProgram::TabulatingProgram(const Tensors& values,
-                                     FunctionRef<Tensors(const Tensors&)> derive, Tables tables)
-    : tables_(tables), plain_(derive(rewrite(values, early_projections()))) {
+                                     FunctionRef<Tensors(const Tensors&)> derive, Tables tables,
+                                     const Backend& backend)
+    : tables_(tables), plain_(derive(rewrite(values, early_projections())), {}, backend) {
   if (tables == Tables::never) return;
   const Tabulated tabulated = tabulate(values, Extent::symbol(kPieces));
   if (!tabulated.error.defined()) return;
   Tensors outputs = derive(rewrite(tabulated.outputs, early_projections()));
   outputs.insert(outputs.begin(), tabulated.error);  // In front, so that it is known early.
-  tabulated_.emplace(outputs);
-  error_alone_.emplace(Tensors{tabulated.error});
+  tabulated_.emplace(outputs, std::vector<Update>(), backend);
+  error_alone_.emplace(Tensors{tabulated.error}, std::vector<Update>(), backend);
 }
 
 void TabulatingProgram::run(Feeds& feeds, std::vector<Array>& results, const Progress& progress) {
   used_tables_ = tabulated_ && run_tabulated(feeds, results, progress);
   if (!used_tables_) plain_.run(feeds, results, progress);
+}
+
+const Array& TabulatingProgram::run_unchecked(Feeds& feeds, std::vector<Array>& results) {
+  used_tables_ = tabulated_ && has_useful_tables(feeds);
+  used_tables_ ? try_tables(feeds, results, {}) : plain_.run(feeds, results);
+  return used_tables_ ? error_ : no_error_;
+}
+
+void TabulatingProgram::keep_margin(double error) {
+  constexpr double kMargin = 10;
+  if (std::isfinite(error) && kMargin * error > 1)
+    state.pieces = refined(state.pieces, kMargin * error);
+}
+
+/// Also feeds their number of pieces.
+bool TabulatingProgram::has_useful_tables(Feeds& feeds) {
+  if (state.pieces > kMaxPieces) return false;
+  feeds.extents[kPieces] = state.pieces;
+  return tables_ == Tables::always || tabulated_->cost(feeds) <= plain_.cost(feeds);
 }
 
 void TabulatingProgram::try_tables(const Feeds& feeds, std::vector<Array>& results,
@@ -52,11 +72,11 @@ void TabulatingProgram::try_tables(const Feeds& feeds, std::vector<Array>& resul
       if (output == 0) confirmed = results[0].item() <= 1;
       if (output > 0) unconfirmed_.push_back(output - 1);
     }
-    if (!confirmed || !progress) return;
+    if (!confirmed) return;
     progress(unconfirmed_);
     unconfirmed_.clear();
   };
-  tabulated_->run(feeds, results, std::cref(pass_on));
+  tabulated_->run(feeds, results, progress ? Progress(std::cref(pass_on)) : Progress());
   error_ = results.front();
   results.erase(results.begin());
 }
@@ -66,9 +86,7 @@ bool TabulatingProgram::run_tabulated(Feeds& feeds, std::vector<Array>& results,
   std::int64_t& pieces = state.pieces;
   if (++state.runs % kRunsBetweenTries == 0) pieces = std::max<std::int64_t>(1, pieces * 3 / 4);
 
-  for (; pieces <= kMaxPieces; pieces = refined(pieces, error_.item())) {
-    feeds.extents[kPieces] = pieces;
-    if (tables_ == Tables::when_faster && tabulated_->cost(feeds) > plain_.cost(feeds)) break;
+  for (; has_useful_tables(feeds); pieces = refined(pieces, error_.item())) {
     // Tables that have served are likely to serve again. Others are tried without the whole run.
     if (pieces != proven_pieces_) error_ = error_alone_->run(feeds)[0];
     if (pieces == proven_pieces_ || error_.item() <= 1) try_tables(feeds, results, progress);

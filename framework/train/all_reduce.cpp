@@ -58,10 +58,18 @@ void AllReduce::measure_work(const TaskSetup& task) {
 }
 
 Strategy::Advance AllReduce::advance(Course& course, Learner& learner, std::int64_t steps_done) {
+  return take(draw(course, steps_done), learner);
+}
+
+StepPlan AllReduce::draw(Course& course, std::int64_t steps_done) const {
   StepPlan plan = course.draw(steps_done, exchange_.size());
   if (work_.contains(plan.batches[0][0])) {
     balance(plan.batches, [&](const Frame* frame) { return work_.at(frame); });
   }
+  return plan;
+}
+
+Strategy::Advance AllReduce::take(StepPlan plan, Learner& learner) {
   Learner::Outcome outcome = learner.compute(plan);
   if (!std::isfinite(outcome.tally[0])) blame_frames(plan, outcome.is_finite);
   learner.update(plan);

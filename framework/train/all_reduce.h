@@ -14,6 +14,10 @@ class AllReduce final : public Strategy {
   /// Throws, having changed no weight, if the loss is not finite.
   Advance advance(Course& course, Learner& learner, std::int64_t steps_done) override;
 
+  /// Its two halves.
+  StepPlan draw(Course& course, std::int64_t steps_done) const;
+  Advance take(StepPlan plan, Learner& learner);
+
  private:
   void measure_work(const TaskSetup& task);
   [[noreturn]] void blame_frames(const StepPlan& plan, bool own_loss_is_finite);

@@ -94,7 +94,7 @@ std::vector<Array> add_up(const Tensors& tensors, FrameList frames, BatchBuilder
     widened.push_back(cast(tensor, DType::float64));
     totals.emplace_back(DType::float64, tensor.shape().dims());
   }
-  Program program(widened);
+  Program program(widened, {}, cpu_backend());  // Its sums then repeat to the bit.
   std::size_t number = 0;
   for (const FrameList batch : in_batches(frames, kSurveyAtoms)) {
     if (!exchange.takes(number++)) continue;

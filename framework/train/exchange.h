@@ -43,6 +43,8 @@ class Exchange {
 
   /// Replaces the numbers by their sum over all processes, the same bits on each.
   virtual void sum(const Array& /*values*/) {}
+  /// The same, for numbers that a device holds and will need: it may return before that is done.
+  virtual void queue_sum(const Array& values) { sum(values); }
   /// Replaces the numbers by those of rank 0.
   virtual void broadcast(const Array& /*values*/) {}
   /// `team_size` divides size().

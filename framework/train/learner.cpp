@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "deepwell/graph/ops.h"
 #include "deepwell/train/stop.h"
 
 namespace deepwell {
@@ -15,6 +16,7 @@ Learner::Learner(const std::vector<TaskSetup>& tasks, Exchange& exchange, Shard 
   form_groups(tasks);
   equip_groups(tasks[0].input);
   plan_hook_updates(tasks);
+  if (clips_) plan_norms();
 }
 
 void Learner::form_groups(const std::vector<TaskSetup>& tasks) {
@@ -79,6 +81,16 @@ void Learner::plan_hook_updates(const std::vector<TaskSetup>& tasks) {
   if (!updates.empty()) hook_updates_.emplace(Tensors{}, updates);
 }
 
+void Learner::plan_norms() {
+  for (std::size_t task = 0; task < task_count(); ++task) {
+    Tensor total = constant(Array::scalar(0.0));
+    if (is_in_first_team())
+      for_each_group(
+          task, [&](Group& group) { total = total + variable(group.optimizer->squared_norm()); });
+    norms_.emplace_back(Tensors{}, std::vector<Update>{{variable(squared_norm_), total}});
+  }
+}
+
 void Learner::for_each_group(std::size_t task, FunctionRef<void(Group&)> action) {
   for (Group& group : groups_) {
     if (group.tasks[task]) action(group);
@@ -92,7 +104,7 @@ void Learner::offer(const Place& place) {
   }
 }
 
-Learner::Outcome Learner::compute(const StepPlan& plan) {
+void Learner::sum_gradients(const StepPlan& plan, FunctionRef<void(const Progress&)> make) {
   Objective& objective = objectives_.at(plan.task);
   const bool has_batch = exchange_.rank() < std::ssize(plan.batches);
   objective.prepare(has_batch ? plan.batches[exchange_.rank()] : FrameList(), plan.rate_ratio,
@@ -111,9 +123,15 @@ Learner::Outcome Learner::compute(const StepPlan& plan) {
     }
     for_each_group(plan.task, [](Group& group) { group.reduction->poll(); });
   };
-  const std::span<const double> own = objective.compute_gradients(std::cref(send_on));
+  make(std::cref(send_on));
   for_each_group(plan.task, [](Group& group) { group.reduction->finish(); });
+}
 
+Learner::Outcome Learner::compute(const StepPlan& plan) {
+  std::span<const double> own;
+  sum_gradients(plan, [&](const Progress& progress) {
+    own = objectives_[plan.task].compute_gradients(progress);
+  });
   const Array message(DType::float64, {std::ssize(own) + 1});
   const std::span<double> sums = message.as<double>();
   std::ranges::copy(own, sums.begin());
@@ -122,22 +140,33 @@ Learner::Outcome Learner::compute(const StepPlan& plan) {
   return {{sums.begin(), sums.end() - 1}, std::isfinite(own[0]), sums.back() > 0};
 }
 
-double Learner::norm_for_clipping(std::size_t task) {
-  if (!clips_) return 0;
-  double squares = 0;
-  if (is_in_first_team()) {
-    for_each_group(task, [&](Group& group) { squares += group.optimizer->squared_norm(); });
-  }
-  const Array total = Array::scalar(squares);
-  exchange_.sum(total);
-  return std::sqrt(total.item());
+void Learner::queue_step(const StepPlan& plan, const Array& record) {
+  sum_gradients(plan, [&](const Progress& progress) {
+    objectives_[plan.task].queue_gradients(progress, record.view({}, kTableError),
+                                           record.view({record.size() - kTally}, kTally));
+  });
+  measure_gradients(plan.task);
+  if (clips_) default_backend().copy(squared_norm_, record.view({}, kSquaredNorm));
+  move_weights(plan);
+}
+
+void Learner::measure_gradients(std::size_t task) {
+  if (!clips_) return;
+  if (is_in_first_team()) for_each_group(task, [](Group& group) { group.optimizer->measure(); });
+  norms_[task].run();
+  exchange_.queue_sum(squared_norm_);
 }
 
 void Learner::update(const StepPlan& plan) {
-  const double norm = norm_for_clipping(plan.task);
-  if (!std::isfinite(norm)) throw Error("the gradient of step {} is not finite", plan.number);
-  for_each_group(plan.task,
-                 [&](Group& group) { group.optimizer->step(plan.rate * plan.rate_factor, norm); });
+  measure_gradients(plan.task);
+  check_squared_norm(squared_norm_, plan.number);
+  move_weights(plan);
+}
+
+void Learner::move_weights(const StepPlan& plan) {
+  for_each_group(plan.task, [&](Group& group) {
+    group.optimizer->step(plan.rate * plan.rate_factor, squared_norm_);
+  });
   for_each_group(plan.task, [](Group& group) { group.reduction->spread_weights(); });
   advance_hooks();
 }

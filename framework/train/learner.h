@@ -30,6 +30,10 @@ class Learner {
   /// Moves the task's weights along the gradients. Throws, having changed none, if the norm of a
   /// clipped gradient is not finite.
   void update(const StepPlan& plan);
+  /// compute() and update() in one, with no check, and so with no wait for a device. What those
+  /// would have looked at is copied to `record`: this process's part, in the order of Record.
+  void queue_step(const StepPlan& plan, const Array& record);
+  enum Record : std::uint8_t { kTableError, kSquaredNorm, kTally };
   /// The part of update() that keeps the hooks' buffers current.
   void advance_hooks();
 
@@ -67,7 +71,11 @@ class Learner {
   void plan_hook_updates(const std::vector<TaskSetup>& tasks);
   void for_each_group(std::size_t task, FunctionRef<void(Group&)> action);
   void offer(const Place& place);
-  double norm_for_clipping(std::size_t task);
+  /// Prepares the frames, and sends on the gradients as `make` finishes them.
+  void sum_gradients(const StepPlan& plan, FunctionRef<void(const Progress&)> make);
+  void plan_norms();
+  void measure_gradients(std::size_t task);
+  void move_weights(const StepPlan& plan);
   std::string prefix_of(std::size_t group) const;
   /// Sums over the shards leave out the other teams, which hold the same numbers again.
   bool is_in_first_team() const { return exchange_.rank() < shard_.count; }
@@ -78,6 +86,9 @@ class Learner {
   std::deque<Objective> objectives_;
   std::deque<Group> groups_;
   std::vector<std::vector<Place>> places_;  // [task, its parameter]
+  Array squared_norm_ =
+      Array::scalar(0.0);      // Of all gradients of the last step, if they are clipped.
+  std::deque<Program> norms_;  // [task], which add up its groups' parts of that.
   std::optional<Program> hook_updates_;
   std::vector<Array> changing_;
 };

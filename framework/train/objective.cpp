@@ -35,6 +35,8 @@ Objective::Objective(const TaskSetup& setup)
       evaluation_builder_(setup.model.batch_builder(batch_, Overflow::warn_once, loss_.fields())) {
   if (parameters_.empty() && setup.input.training.numb_steps != 0)
     throw Error("no part of the model is trainable");
+  builder_.search_on(default_backend());
+  evaluation_builder_.search_on(default_backend());
 }
 
 /// Its outputs are the gradients by `parameters`, and then the tally of the loss.
@@ -70,12 +72,25 @@ std::span<const double> Objective::compute_gradients(const Progress& progress) {
   if (prepared_ != nullptr) {
     gradient_program_.run(*prepared_, results_, progress);
   } else {
-    for (std::size_t index = 0; index < results_.size(); ++index) {
-      std::ranges::fill(results_[index].bytes(), std::byte{0});
-      progress({&index, 1});
-    }
+    for (const Array& result : results_) std::ranges::fill(result.bytes(), std::byte{0});
+    report_all(progress);
   }
   return results_.back().as<double>();
+}
+
+void Objective::queue_gradients(const Progress& progress, const Array& table_error,
+                                const Array& tally) {
+  if (prepared_ == nullptr) {
+    compute_gradients(progress);
+  } else {
+    default_backend().copy(gradient_program_.run_unchecked(*prepared_, results_), table_error);
+    report_all(progress);
+  }
+  default_backend().copy(results_.back(), tally.view(results_.back().dims()));
+}
+
+void Objective::report_all(const Progress& progress) const {
+  for (std::size_t index = 0; index < results_.size(); ++index) progress({&index, 1});
 }
 
 std::span<const double> Objective::evaluate(FrameList frames, double rate_ratio,

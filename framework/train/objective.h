@@ -30,14 +30,19 @@ class Objective {
   /// On the prepared frames, which may be none. Returns the loss's tally. `progress` is told the
   /// positions of the parameters, and at some time the one after them.
   std::span<const double> compute_gradients(const Progress& progress);
+  /// The same, with the tables as they are (TabulatingProgram::run_unchecked). It waits for no
+  /// device, and copies their error to `table_error` and the tally to the start of `tally`.
+  void queue_gradients(const Progress& progress, const Array& table_error, const Array& tally);
   /// The tally alone, with too many neighbours truncated, as in any evaluation.
   std::span<const double> evaluate(FrameList frames, double rate_ratio, std::int64_t total_frames);
 
   bool used_tables() const { return gradient_program_.used_tables(); }
+  void keep_table_margin(double error) { gradient_program_.keep_margin(error); }
   TabulatingProgram::State& tables() { return gradient_program_.state; }
 
  private:
   TabulatingProgram compile(const std::vector<NamedVariable>& parameters);
+  void report_all(const Progress& progress) const;
 
   Model& model_;
   Tables use_of_tables_;

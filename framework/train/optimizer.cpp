@@ -77,7 +77,6 @@ Optimizer::Optimizer(const OptimizerSettings& settings,
     : beta1_(settings.adam_beta1),
       beta2_(settings.adam_beta2.value_or(
           settings.type == kMuon || settings.type == kSoap ? 0.95 : 0.999)),
-      max_norm_(max_norm),
       soap_(settings.soap) {
   Options::validate([&](Options& options) { OptimizerSettings(settings).declare(options); });
   for (const auto& [type, is_given] : {std::pair(kMuon, settings.muon != MuonSettings()),
@@ -93,11 +92,11 @@ Optimizer::Optimizer(const OptimizerSettings& settings,
       if (parameter.own.size() > 0)
         squares = squares + sum(square(cast(parameter.gradient, DType::float64)));
     }
-    norm_.emplace(Tensors{squares});
+    norm_.emplace(Tensors{}, std::vector<Update>{{variable(own_squares_), squares}});
   }
 
   const double decay = settings.weight_decay.value_or(settings.type == kMuon ? 0.001 : 0);
-  const Tensor clipping = weak_variable(clipping_);
+  const Tensor clipping = minimum(max_norm / (sqrt(weak_variable(all_squares_)) + 1e-6), 1);
   std::unordered_set<const Node*> resting;
   for (auto& [path, dims, own, weight, gradient] : trained) {
     if (norm_) gradient = gradient * clipping;
@@ -174,14 +173,24 @@ std::vector<Trained> Optimizer::take_shard(const OptimizerSettings& settings,
   return trained;
 }
 
-double Optimizer::squared_norm() { return norm_ ? norm_->run()[0].item() : 0; }
+void check_squared_norm(const Array& squared_norm, std::int64_t step) {
+  if (!std::isfinite(squared_norm.item()))
+    throw Error("the gradient of step {} is not finite", step);
+}
 
-void Optimizer::step(double learning_rate, double norm) {
+void Optimizer::measure() {
+  if (norm_) norm_->run();
+}
+
+void Optimizer::step(double learning_rate) {
+  measure();
+  check_squared_norm(own_squares_, steps_.as<std::int64_t>()[0] + 1);
+  step(learning_rate, own_squares_);
+}
+
+void Optimizer::step(double learning_rate, const Array& squared_norm) {
   std::int64_t& steps = steps_.as<std::int64_t>()[0];
-  if (norm_) {
-    if (!std::isfinite(norm)) throw Error("the gradient of step {} is not finite", steps + 1);
-    clipping_.as<double>()[0] = std::min(1.0, max_norm_ / (norm + 1e-6));
-  }
+  if (norm_) default_backend().copy(squared_norm, all_squares_);
   const auto count = static_cast<double>(++steps);
   rate_.as<double>()[0] = learning_rate;
   mean_correction_.as<double>()[0] = 1 / (1 - std::pow(beta1_, count));

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cmath>
 #include <optional>
 #include <set>
 
@@ -24,6 +23,9 @@ struct OptimizerSettings {
   void read_older_keys(Options& training);
 };
 
+/// Throws unless it is finite. `step` counts from 1.
+void check_squared_norm(const Array& squared_norm, std::int64_t step);
+
 /// Moves parameters along their gradients. Its rules are tensor code, compiled into one Program.
 class Optimizer {
  public:
@@ -42,11 +44,12 @@ class Optimizer {
 
   /// Leaves the gradients as they are. Throws, having changed nothing, if their norm is needed for
   /// clipping and is not finite.
-  void step(double learning_rate) { step(learning_rate, std::sqrt(squared_norm())); }
-  /// For gradients that are part of a longer vector, of length `norm`.
-  void step(double learning_rate, double norm);
-  /// Of this shard's gradients, or 0 if they are not clipped.
-  double squared_norm();
+  void step(double learning_rate);
+  /// For gradients that are part of a longer vector. It checks nothing, and so waits for no device.
+  void step(double learning_rate, const Array& squared_norm);
+  /// Updates squared_norm(): that of this shard's gradients, or 0 if they are not clipped.
+  void measure();
+  const Array& squared_norm() const { return own_squares_; }
 
   /// The moments and the count of steps. These are the optimizer's own arrays.
   const State& state() const { return state_; }
@@ -58,12 +61,13 @@ class Optimizer {
   std::vector<Trained> take_shard(const OptimizerSettings& settings,
                                   const std::vector<NamedVariable>& parameters, Shard shard);
 
-  double beta1_, beta2_, max_norm_;
+  double beta1_, beta2_;
   SoapSettings soap_;
   std::vector<Array> gradients_, flat_gradients_;
   Array steps_ = Array::scalar(std::int64_t{0});
   Array rate_ = Array::scalar(0.0);
-  Array clipping_ = Array::scalar(1.0);
+  Array own_squares_ = Array::scalar(0.0);
+  Array all_squares_ = Array::scalar(0.0);
   Array mean_correction_ = Array::scalar(0.0);
   Array square_correction_ = Array::scalar(0.0);
   std::vector<Portion> portions_;

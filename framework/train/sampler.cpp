@@ -217,7 +217,6 @@ void DataSettings::declare(Options& options) {
           "A weight for each system, in place of auto_prob. Negative entries share what the others "
           "leave of 1.");
   options.refuse("rglob_patterns");
-  options.refuse("min_pair_dist", "0");
   options.refuse("set_prefix", R"("set")");
 }
 

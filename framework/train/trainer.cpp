@@ -25,6 +25,9 @@ Trainer::Trainer(const std::vector<TaskSetup>& tasks, Exchange& exchange, int ba
   seed_tasks();
   if (input_.training.enable_ema)
     weight_average_.emplace(learner_.parameters(), input_.training.ema_decay);
+  const Array waiting = Array::scalar(default_backend().is_queued() ? 0.0 : 1.0);
+  exchange.sum(waiting);
+  if (waiting.item() == 0) sprint_.emplace(learner_, weight_average(), exchange);
 }
 
 std::deque<Task> Trainer::make_tasks(const std::vector<TaskSetup>& setups, Exchange& exchange) {
@@ -47,13 +50,30 @@ std::int64_t Trainer::weight_count() const {
   return count;
 }
 
-void Trainer::step() {
-  Strategy::Advance advance = strategy_->advance(course_, learner_, steps_done());
+void Trainer::step(std::int64_t most) {
+  if (most > 1 && sprint_ && strategy_ == &all_reduce_)
+    return sprint(std::min(most, Sprint::kMostSteps));
+  record(strategy_->advance(course_, learner_, steps_done()), /*is_averaged=*/false);
+}
+
+void Trainer::sprint(std::int64_t count) {
+  std::vector<StepPlan> plans;
+  plans.reserve(count);
+  while (std::ssize(plans) < count)
+    plans.push_back(all_reduce_.draw(course_, steps_done() + std::ssize(plans)));
+  if (auto advance = sprint_->attempt(plans))
+    return record(std::move(*advance), /*is_averaged=*/true);
+  for (StepPlan& plan : plans)
+    record(all_reduce_.take(std::move(plan), learner_), /*is_averaged=*/false);
+  sprint_->keep_margins();
+}
+
+void Trainer::record(Strategy::Advance advance, bool is_averaged) {
   for (auto& [plan, tally] : advance.steps) {
     rate_ = plan.rate;
     last_task_ = plan.task;
     tasks_[last_task_].record(std::move(tally));
-    if (weight_average_) weight_average_->update();
+    if (weight_average_ && !is_averaged) weight_average_->update();
     ++steps_done_.as<std::int64_t>()[0];
   }
   is_stopping_ = advance.stop;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "deepwell/train/all_reduce.h"
+#include "deepwell/train/sprint.h"
 #include "deepwell/train/task.h"
 
 namespace deepwell {
@@ -28,8 +29,9 @@ class Trainer {
   void use(Strategy& strategy) { strategy_ = &strategy; }
 
   /// Takes one step, or as many as the strategy takes at once. Throws, having changed no weight, if
-  /// the loss or the norm of a clipped gradient is not finite.
-  void step();
+  /// the loss or the norm of a clipped gradient is not finite. Where a device works through
+  /// a queue, it takes up to `most` steps with no wait between them.
+  void step(std::int64_t most = 1);
   /// Whether the last step() met a request to stop (stop.h). All processes agree on it.
   bool is_stopping() const { return is_stopping_; }
 
@@ -65,6 +67,8 @@ class Trainer {
   /// Adds all but the optimizers' and the tables' arrays.
   State with_shared_state(State state) const;
   void seed_tasks();
+  void sprint(std::int64_t count);
+  void record(Strategy::Advance advance, bool is_averaged);
 
   const TrainingInput& input_;
   Learner learner_;
@@ -73,6 +77,7 @@ class Trainer {
   AllReduce all_reduce_;
   Strategy* strategy_ = &all_reduce_;
   std::optional<WeightAverage> weight_average_;
+  std::optional<Sprint> sprint_;
 
   Array seed_;
   Array steps_done_ = Array::scalar(std::int64_t{0});

@@ -90,7 +90,7 @@ void evaluate_frames(deepwell_model& model, std::span<const deepwell_frame> give
   std::vector<Prediction> predictions;
   model.evaluators[extras.atom_virial ? 1 : 0][extras.descriptor ? 1 : 0].lend(
       [&](Evaluator& evaluate) { predictions = evaluate(frames); }, *model.model,
-      Tables::when_faster, extras);
+      Tables::when_faster, extras, model.backend);
   for (std::size_t index = 0; index < given.size(); ++index) {
     write_result(model, given[index], predictions[index], results[index]);
   }
@@ -139,7 +139,7 @@ void evaluate_domain(deepwell_model& model, const Domain& domain, const deepwell
     write(share.virial, result.virial);
     write(share.atom_virials, result.atom_virials);
   };
-  model.domain_evaluators.lend(use, *model.model);
+  model.domain_evaluators.lend(use, *model.model, Tables::when_faster, model.backend);
 }
 
 }  // namespace

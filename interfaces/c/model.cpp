@@ -61,10 +61,13 @@ std::string as_json(ModelSettings settings) {
 using deepwell::c::guarded;
 using deepwell::c::required;
 
-deepwell_model::deepwell_model(std::unique_ptr<deepwell::Model> loaded)
+deepwell_model::deepwell_model(std::unique_ptr<deepwell::Model> loaded,
+                               const deepwell::Backend& backend)
     : model(std::move(loaded)),
+      backend(backend),
       types(deepwell::c::describe_types(*model)),
-      settings(deepwell::c::as_json(model->settings())) {
+      settings(deepwell::c::as_json(model->settings())),
+      device(backend.name()) {
   const deepwell::Output& output = model->output();
   info = {.cutoff = model->neighbor_rule().cutoff,
           .type_count = static_cast<std::int32_t>(types.size()),
@@ -76,15 +79,18 @@ deepwell_model::deepwell_model(std::unique_ptr<deepwell::Model> loaded)
           .descriptor_width = deepwell::c::descriptor_width(*model),
           .passes_messages = deepwell::passes_messages(*model),
           .depends_on_first_type = model->depends_on_atom_order(),
-          .settings = settings.c_str()};
+          .settings = settings.c_str(),
+          .device = device.c_str()};
   deepwell::c::describe_inputs(*model, info);
 }
 
-deepwell_status deepwell_load(const char* path, const char* head, deepwell_model** model) {
+deepwell_status deepwell_load(const char* path, const char* head, const char* device,
+                              deepwell_model** model) {
   return guarded([&] {
     required(model, "model") = nullptr;
     const deepwell::Path file = deepwell::find_model(&required(path, "path"));
-    *model = new deepwell_model(deepwell::load_model(file, head == nullptr ? "" : head));
+    const deepwell::Backend& backend = deepwell::backend_for(device == nullptr ? "auto" : device);
+    *model = new deepwell_model(deepwell::load_model(file, head == nullptr ? "" : head), backend);
   });
 }
 

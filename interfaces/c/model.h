@@ -40,13 +40,14 @@ class Lender {
 }  // namespace deepwell::c
 
 struct deepwell_model {  // NOLINT(readability-identifier-naming): C names it.
-  explicit deepwell_model(std::unique_ptr<deepwell::Model> loaded);
+  deepwell_model(std::unique_ptr<deepwell::Model> loaded, const deepwell::Backend& backend);
 
   std::unique_ptr<const deepwell::Model> model;
+  const deepwell::Backend& backend;
   deepwell_info info{};
   /// What `info` points to.
   std::vector<deepwell_type> types;
-  std::string settings;
+  std::string settings, device;
 
   /// [with atomic virials][with descriptors]
   std::array<std::array<deepwell::c::Lender<deepwell::Evaluator>, 2>, 2> evaluators;

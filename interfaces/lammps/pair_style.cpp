@@ -102,7 +102,7 @@ class PairStyle final : public CommunicatingPair {
     std::vector<Potential> potentials;
     potentials.reserve(settings.models.size());
     for (const std::string& path : settings.models) {
-      potentials.emplace_back(path, settings.head, units_);
+      potentials.emplace_back(path, settings, units_);
     }
     committee_.reset();
     settings_ = std::move(settings);

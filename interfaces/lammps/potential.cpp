@@ -8,10 +8,10 @@
 
 namespace deepwell::lammps {
 
-Potential::Potential(std::string path, const std::string& head, Units units)
+Potential::Potential(std::string path, const Settings& settings, Units units)
     : path_(std::move(path)), units_(units) {
   deepwell_model* loaded = nullptr;
-  check(deepwell_load(path_.c_str(), head.c_str(), &loaded));
+  check(deepwell_load(path_.c_str(), settings.head.c_str(), settings.device.c_str(), &loaded));
   model_.reset(loaded);
   if (std::string_view(info().kind) != "ener") {
     throw Refusal("{} predicts {}, not an energy", path_, info().label);

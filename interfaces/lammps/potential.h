@@ -27,7 +27,7 @@ struct Share {
 /// One model, as it applies to LAMMPS's atom types.
 class Potential {
  public:
-  Potential(std::string path, const std::string& head, Units units);
+  Potential(std::string path, const Settings& settings, Units units);
 
   const std::string& path() const { return path_; }
   const deepwell_info& info() const { return *deepwell_describe(model_.get()); }

@@ -88,6 +88,7 @@ Readers readers_for(Settings& settings) {
     throw Refusal("the keyword {} is not implemented", clause.keyword);
   };
   return {{"head", word(settings.head)},
+          {"device", word(settings.device)},
           {"out_file", word(settings.out_file)},
           {"out_freq", out_freq},
           {"atomic", atomic},

@@ -12,6 +12,7 @@ namespace deepwell::lammps {
 struct Settings {
   std::vector<std::string> models;
   std::string head;
+  std::string device = "auto";
 
   std::string out_file = "model_devi.out";
   int out_freq = 100;

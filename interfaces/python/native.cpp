@@ -46,9 +46,9 @@ struct ByFrame {
 
 class Model {
  public:
-  Model(const std::string& path, const std::string& head) {
+  Model(const std::string& path, const std::string& head, const std::string& device) {
     deepwell_model* loaded = nullptr;
-    check(deepwell_load(path.c_str(), head.c_str(), &loaded));
+    check(deepwell_load(path.c_str(), head.c_str(), device.c_str(), &loaded));
     model_.reset(loaded);
   }
 
@@ -118,7 +118,8 @@ void bind_descriptions(nb::module_& module) {
       .def_ro("spin_width", &deepwell_info::spin_width)
       .def_ro("has_default_fparam", &deepwell_info::has_default_fparam)
       .def_ro("has_default_charge_spin", &deepwell_info::has_default_charge_spin)
-      .def_ro("settings", &deepwell_info::settings);
+      .def_ro("settings", &deepwell_info::settings)
+      .def_ro("device", &deepwell_info::device);
 }
 
 }  // namespace
@@ -133,7 +134,7 @@ NB_MODULE(_native, module) {
 
   bind_descriptions(module);
   nb::class_<Model>(module, "Model")
-      .def(nb::init<const std::string&, const std::string&>(),
+      .def(nb::init<const std::string&, const std::string&, const std::string&>(),
            nb::call_guard<nb::gil_scoped_release>())
       .def_prop_ro("info", &Model::info)
       .def("evaluate", &Model::evaluate, nb::arg("types"), nb::arg("periodic"), nb::arg("inputs"),

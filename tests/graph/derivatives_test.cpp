@@ -28,13 +28,16 @@ void check_gradients(const Tensor& y, const Tensors& xs) {
   Program value({y});
   for (std::size_t index = 0; index < xs.size(); ++index) {
     std::vector<double> differences;
-    for (double& element : stored_array(xs[index]).as<double>()) {
-      const double centre = element;
-      element = centre + kStep;
-      const double above = value.run()[0].item();
-      element = centre - kStep;
-      const double below = value.run()[0].item();
-      element = centre;
+    const Array& stored = stored_array(xs[index]);
+    for (std::int64_t at = 0; at < stored.size(); ++at) {
+      const double centre = stored.as<double>()[at];
+      const auto value_at = [&](double element) {
+        stored.as<double>()[at] = element;
+        return value.run()[0].item();
+      };
+      const double above = value_at(centre + kStep);
+      const double below = value_at(centre - kStep);
+      stored.as<double>()[at] = centre;
       differences.push_back((above - below) / (2 * kStep));
     }
     CAPTURE(index);

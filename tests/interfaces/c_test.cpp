@@ -21,7 +21,7 @@ Loaded through_file(Model& model) {
   const ScratchFolder folder;
   save_model(folder / "model.dw", model);
   deepwell_model* loaded = nullptr;
-  REQUIRE(deepwell_load((folder / "model.dw").c_str(), nullptr, &loaded) == DEEPWELL_OK);
+  REQUIRE(deepwell_load((folder / "model.dw").c_str(), nullptr, nullptr, &loaded) == DEEPWELL_OK);
   return {loaded, deepwell_free};
 }
 
@@ -162,8 +162,8 @@ TEST_CASE("two models deviate by half the distance between their forces") {
 
 TEST_CASE("bad arguments give a status and a message, and leave the model usable") {
   deepwell_model* missing = nullptr;
-  check_failure(deepwell_load("no such file", nullptr, &missing), "there is no model");
-  check_failure(deepwell_load(nullptr, nullptr, &missing), "path is null");
+  check_failure(deepwell_load("no such file", nullptr, nullptr, &missing), "there is no model");
+  check_failure(deepwell_load(nullptr, nullptr, nullptr, &missing), "path is null");
   check_failure(deepwell_set_threads(0), "number of threads");
 
   const Loaded loaded = through_file(*small_model());

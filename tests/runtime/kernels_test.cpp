@@ -220,6 +220,19 @@ TEST_CASE("sums, maxima and the Chebyshev basis agree with their definitions") {
   });
 }
 
+TEST_CASE("a maximum is NaN if any of its numbers is") {
+  on_each_target([&](DType dtype, double /*epsilon*/) {
+    const Array numbers(DType::float64, {40, 40});
+    numbers.as<double>()[41] = std::nan("");
+    const Tensor x = constant(numbers.converted(dtype));
+    for (const Tensor& maxima :
+         {max(x, 0), max(x, 1), reshape(segment_max(x, iota(40) * 0, 1), {40})}) {
+      const std::vector<double> found = evaluate(maxima).to_vector();
+      CHECK((found[0] == 0 && std::isnan(found[1])));
+    }
+  });
+}
+
 TEST_CASE("integers are exact, and halves round after each operation") {
   const Tensor large = constant(Array::scalar((std::int64_t{1} << 53) + 1));
   CHECK(evaluate(large * 3 - large - large).as<std::int64_t>()[0] == (std::int64_t{1} << 53) + 1);
@@ -239,7 +252,7 @@ TEST_CASE("an index out of range fails the run") {
               "outside the 3 rows");
 }
 
-TEST_CASE("results have the same bits on any number of threads") {
+TEST_CASE("results on the CPU have the same bits on any number of threads") {
   Rng rng(6);
   const Tensor x = constant(random_array(rng, {3000, 150}));
   const Tensor weights = variable(random_array(rng, {3, 150, 140}));
@@ -247,7 +260,8 @@ TEST_CASE("results have the same bits on any number of threads") {
   std::ranges::sort(entries.as<std::int32_t>());
   const Tensor hidden = tanh(segment_matmul(x, weights, constant(entries)));
   Program program(
-      {grad(square(scatter_add(hidden, constant(random_index(rng, 3000, 50)), 50)), weights)});
+      {grad(square(scatter_add(hidden, constant(random_index(rng, 3000, 50)), 50)), weights)}, {},
+      cpu_backend());
   set_thread_count(1);
   const Array alone = program.run()[0];
   for (const int threads : {2, 3, 16}) {

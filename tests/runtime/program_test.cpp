@@ -62,8 +62,12 @@ TEST_CASE("results go into the caller's memory") {
 
 TEST_CASE("updates all read the state from before the run") {
   Rng rng(1);
-  const Array a_before = random_array(rng, {9000, 2});
-  const Array b_before = random_array(rng, {9000, 2});
+  // Whole numbers, whose sums are the same in any order.
+  const auto whole = [&] {
+    return evaluate(floor(constant(random_array(rng, {9000, 2}, -1e6, 1e6))));
+  };
+  const Array a_before = whole();
+  const Array b_before = whole();
   const auto check = [&](const auto& new_a, const auto& new_b) {
     const Tensor a = variable(a_before.clone());
     const Tensor b = variable(b_before.clone());

@@ -14,7 +14,10 @@ Path shared_path(std::string_view relative) {
   return std::filesystem::absolute(root) / relative;
 }
 
-Path source_path(std::string_view relative) { return Path(DEEPWELL_SOURCE_DIR) / relative; }
+Path source_path(std::string_view relative) {
+  const char* moved = std::getenv("DEEPWELL_SOURCE");  // For tests that run on another machine.
+  return Path(moved != nullptr ? moved : DEEPWELL_SOURCE_DIR) / relative;
+}
 
 ScratchFolder::ScratchFolder() {
   std::string name = std::filesystem::temp_directory_path() / "deepwell-test-XXXXXX";

@@ -10,6 +10,7 @@
 namespace deepwell::testing {
 
 void on_each_instruction_set(FunctionRef<void()> checks) {
+  if (&default_backend() != &cpu_backend()) return checks();
   std::set<std::string_view> done;
   for (std::int64_t left = hwy::SupportedTargets(); left != 0; left &= left - 1) {
     hwy::SetSupportedTargetsForTest(left);

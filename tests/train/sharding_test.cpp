@@ -68,10 +68,11 @@ TEST_CASE("the shards of an optimizer do together what the whole one does") {
     for (Optimizer& shard : shards) {
       for (std::size_t index = 0; index < whole.size(); ++index)
         shard.gradients()[index].assign(alone.gradients()[index]);
-      squares += shard.squared_norm();
+      shard.measure();
+      squares += shard.squared_norm().item();
     }
     alone.step(0.1);
-    for (Optimizer& shard : shards) shard.step(0.1, std::sqrt(squares));
+    for (Optimizer& shard : shards) shard.step(0.1, Array::scalar(squares));
   }
   for (std::size_t index = 0; index < whole.size(); ++index) {
     CHECK(testing::max_difference(stored_array(whole[index].variable),

@@ -177,7 +177,7 @@ Extents::Term Extents::combine(const Tensor& result, const Term& a, const Term& 
 }
 
 std::vector<Array> run_within_memory(const Tensors& outputs, const Feeds& feeds) {
-  Program program(outputs);
+  Program program(outputs, {}, cpu_backend());
   const std::int64_t needed = planned_memory(program.schedule(), feeds.extents).total();
   const std::int64_t present = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   if (needed > present) {

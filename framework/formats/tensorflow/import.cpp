@@ -194,7 +194,7 @@ Feeds ImportedGraph::completed(Feeds feeds) const {
   };
   solve_inputs();
   for (const auto& [extent, formula] : derived) {
-    const Extent value = evaluate(cast(formula, DType::int64), feeds).as<std::int64_t>()[0];
+    const Extent value = evaluate_on_cpu(cast(formula, DType::int64), feeds).as<std::int64_t>()[0];
     solve(extent, value.value(), feeds.extents);
     solve_inputs();
     if (value != extent.value(feeds.extents)) {

@@ -263,7 +263,9 @@ Kernel find_kernel(const Node& node) {
   return for_numbers(from, [&]<class T>(T) { return numeric_kernel<T>(node.primitive); });
 }
 
-const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+const char* target_name() {
+  return HWY_TARGET == HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
+}
 
 }  // namespace
 }  // namespace deepwell::cpu::HWY_NAMESPACE

@@ -30,6 +30,9 @@ using Clock = std::chrono::steady_clock;
 /// [call of a pass]: the time that it took. Empty unless the pass is profiled.
 using Ticks = std::span<std::atomic<Clock::rep>>;
 
+/// Operands and results have the same kind of view.
+std::byte* to_read(const Array& array) { return const_cast<std::byte*>(array.read_bytes().data()); }
+
 class CpuExecutable final : public Executable {
  public:
   explicit CpuExecutable(const Schedule& schedule)
@@ -52,8 +55,8 @@ class CpuExecutable final : public Executable {
       }
     }
     for (std::size_t index = 0; index < buffers_.size(); ++index) {
-      if (buffers_[index].kind != Buffer::Kind::stored) continue;
-      addresses_[index] = stored_array(buffers_[index].tensor).bytes().data();
+      if (buffers_[index].kind == Buffer::Kind::stored)
+        stored_.emplace_back(index, stored_array(buffers_[index].tensor));
     }
   }
 
@@ -64,10 +67,11 @@ class CpuExecutable final : public Executable {
     for (std::size_t index = 0; index < buffers_.size(); ++index) {
       const Buffer& buffer = buffers_[index];
       std::byte*& address = addresses_[index];
-      if (buffer.kind == Buffer::Kind::input) address = inputs[buffer.position].bytes().data();
+      if (buffer.kind == Buffer::Kind::input) address = to_read(inputs[buffer.position]);
       if (buffer.kind == Buffer::Kind::result) address = results[buffer.position].bytes().data();
       if (buffer.kind == Buffer::Kind::temporary) address = arena + offsets_[index];
     }
+    for (const auto& [index, array] : stored_) addresses_[index] = to_read(array);
     for (std::size_t stage = 0; stage < passes_.size(); ++stage) {
       is_profiling() ? profile_pass(passes_[stage], bindings) : run_pass(passes_[stage], {});
       after_stage(stage);
@@ -253,6 +257,7 @@ class CpuExecutable final : public Executable {
   }
 
   std::vector<Buffer> buffers_;
+  std::vector<std::pair<std::size_t, Array>> stored_;  // With their buffers.
   std::vector<Layout> layouts_;
   std::vector<Pass> passes_;
   std::vector<std::int64_t> offsets_;  // [buffer], in the arena or in a thread's tile memory.
@@ -268,6 +273,7 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Executable> compile(const Schedule& schedule) const override {
     return std::make_unique<CpuExecutable>(schedule);
   }
+  std::string name() const override { return fmt::format("cpu ({})", cpu_instruction_set()); }
 };
 
 }  // namespace

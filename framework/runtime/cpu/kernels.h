@@ -3,8 +3,7 @@
 #include <functional>
 #include <span>
 
-#include "deepwell/base/error.h"
-#include "deepwell/graph/tensor.h"
+#include "deepwell/runtime/backend.h"
 
 namespace deepwell::cpu {
 

@@ -30,9 +30,7 @@ void for_each_group(const View& sizes, Index rows, Index pairs,
     next.first_pair += size * size;
     if (next.first_row > rows) break;
   }
-  if (next.first_row != rows || next.first_pair != pairs) {
-    throw Error("the groups do not add up to {} rows and {} pairs", rows, pairs);
-  }
+  if (next.first_row != rows || next.first_pair != pairs) throw groups_error(rows, pairs);
   parallel_ranges(std::ssize(groups), kGroupsPerTask, [&](Index begin, Index end) {
     for (Index group = begin; group < end; ++group) action(groups[group]);
   });

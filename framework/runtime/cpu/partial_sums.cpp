@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "deepwell/base/sizes.h"
 #include "deepwell/base/threads.h"
 
 namespace deepwell::cpu {
@@ -13,8 +14,6 @@ constexpr std::int64_t kFewLanes = 8;
 /// Lanes are joined until clearing and adding their copies is a small part of the stage.
 constexpr std::int64_t kWorkPerRepeatedElement = 64;
 constexpr std::int64_t kElementsPerTask = 8192;
-
-std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
 
 }  // namespace
 
@@ -27,14 +26,13 @@ void PartialSums::plan(std::int64_t rows, std::int64_t grain, std::int64_t work)
   find_windows(rows);
   while (lanes_ > kFewLanes && repeated_elements() * kWorkPerRepeatedElement > work) halve_lanes();
 
-  constexpr std::int64_t kCacheLine = 64;
   std::int64_t bytes = 0;
   for (std::int64_t lane = 0; lane < lanes_; ++lane) {
     for (std::size_t sum = 0; sum < sums.size(); ++sum) {
       Window& own = window(lane, sum);
       own.offset = bytes;
       bytes += (own.end - own.begin) * sums[sum].total.row_size * byte_size(sums[sum].dtype);
-      bytes = divide_up(bytes, kCacheLine) * kCacheLine;
+      bytes = round_up(bytes, kCacheLine);
     }
   }
   memory_.reset(DType::boolean, {bytes});

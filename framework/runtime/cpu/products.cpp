@@ -4,6 +4,7 @@
 #include <numeric>
 #include <vector>
 
+#include "deepwell/base/sizes.h"
 #include "deepwell/base/threads.h"
 #include "deepwell/runtime/cpu/gemm.h"
 #include "deepwell/runtime/cpu/kernels.h"
@@ -107,7 +108,6 @@ class ProductList {
   /// Cuts a block into at least `parts` windows, each small enough to stay in the cache while its
   /// terms are added. Their sides are multiples of what the kernel takes at once.
   void cut(Index index, Index parts) {
-    const auto divide_up = [](Index a, Index b) { return (a + b - 1) / b; };
     const Index rows = blocks_[index].rows;
     const GemmGrain grain = gemm_grain(sizeof(T));
     Index down = divide_up(rows, 240);

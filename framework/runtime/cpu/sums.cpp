@@ -28,8 +28,9 @@ template <class T>
 struct Max {
   using Limits = std::numeric_limits<T>;
   static constexpr T kIdentity = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
+  /// NaN wins, and stays. Highway's Ne is false for NaN on AVX2 and later.
   static HWY_INLINE auto combine(auto a, auto b) {
-    return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::Ne(b, b)), b, a);  // NaN wins, and stays.
+    return hn::IfThenElse(hn::Or(hn::Lt(a, b), hn::Not(hn::Eq(b, b))), b, a);
   }
 };
 
@@ -214,10 +215,7 @@ void add_elements(DType dtype, const std::byte* terms, std::byte* total, std::in
 std::pair<std::int64_t, std::int64_t> index_range(std::span<const std::int32_t> index,
                                                   std::int64_t bound) {
   const auto [lowest, highest] = HWY_DYNAMIC_DISPATCH(extremes)(index);
-  if (lowest < 0 || highest >= bound) {
-    throw Error("index {} is outside the {} rows that it addresses", lowest < 0 ? lowest : highest,
-                bound);
-  }
+  if (lowest < 0 || highest >= bound) throw index_error(lowest < 0 ? lowest : highest, bound);
   return {lowest, highest};
 }
 

@@ -34,9 +34,11 @@ deepwell_status deepwell_set_threads(int32_t count);
 
 typedef struct deepwell_model deepwell_model;
 
-/// Reads a model or a checkpoint, in any format. `head` chooses one of a multi-task model, and may
-/// be null.
-deepwell_status deepwell_load(const char* path, const char* head, deepwell_model** model);
+/// Reads a model or a checkpoint, in any format. `head` chooses one of a multi-task model. `device`
+/// is "cpu", "cuda", "cuda:N" or "auto": what DEEPWELL_DEVICE names, or else the CPU. Both may be
+/// null.
+deepwell_status deepwell_load(const char* path, const char* head, const char* device,
+                              deepwell_model** model);
 
 /// No other call may be using the model. It may be null.
 void deepwell_free(deepwell_model* model);
@@ -67,6 +69,7 @@ typedef struct {
   bool passes_messages, depends_on_first_type;
 
   const char* settings;  ///< The `model` section of its input, as JSON.
+  const char* device;    ///< "cpu (AVX2)" or "cuda:0 (NVIDIA H100)", for example.
 } deepwell_info;
 
 /// It lasts as long as the model.

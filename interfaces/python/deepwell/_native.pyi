@@ -30,10 +30,11 @@ class Info:
     has_default_fparam: bool
     has_default_charge_spin: bool
     settings: str
+    device: str
 
 class Model:
     info: Info
-    def __init__(self, path: str, head: str, /) -> None: ...
+    def __init__(self, path: str, head: str, device: str, /) -> None: ...
     def evaluate(
         self,
         types: NDArray[np.int32],

@@ -35,9 +35,10 @@ class DP(Calculator):
         type_dict: Mapping[str, int] | None = None,
         neighbor_list: object = None,
         head: str | None = None,
+        device: str = "auto",
         **kwargs: Any,
     ) -> None:
-        self.dp = DeepPot(model, head=head)
+        self.dp = DeepPot(model, head=head, device=device)
         names = self.dp.get_type_map()
         self.type_dict = dict(type_dict or {name: number for number, name in enumerate(names)})
         super().__init__(label=label, **kwargs)

@@ -20,7 +20,7 @@ __all__ = ["DeepDOS", "DeepDipole", "DeepEval", "DeepPolar", "DeepPot", "DeepPro
 __all__ += ["set_threads"]
 
 # Python sees Ctrl-C only between calls into the library, so each call gets about this many atoms.
-_ATOMS_PER_CALL = 1024
+_ATOMS_PER_CALL = {"cpu": 1024, "cuda": 65536}
 
 if _threads := os.environ.get("OMP_NUM_THREADS"):
     set_threads(int(_threads.split(",")[0]))
@@ -53,25 +53,30 @@ class DeepEval:
         model_file: str | os.PathLike[str],
         *,
         head: str | None = None,
+        device: str = "auto",
         auto_batch_size: object = None,
         neighbor_list: object = None,
     ) -> None:
-        """`head` chooses one of a multi-task model. The last two change no result here."""
+        """`head` chooses one of a multi-task model, and `device` is auto, cpu, cuda or cuda:N.
+
+        The last two change no result here.
+        """
         self.model_file = os.path.abspath(model_file)  # noqa: PTH100
         self.head = head
-        self._loaded: Model | None = Model(self.model_file, head or "")
+        self.device = device
+        self._loaded: Model | None = Model(self.model_file, head or "", device)
         if type(self) is DeepEval:
             self.__class__ = self._kinds[self._info.kind]
         if self._info.kind != self._kind:
             fitting = self._kinds[self._info.kind].__name__
             raise Error(f"{model_file} predicts {self._info.label}, and needs {fitting}")
 
-    def __getstate__(self) -> tuple[str, str | None]:
+    def __getstate__(self) -> tuple[str, str | None, str]:
         """A copy, in this process or another, reads the file again."""
-        return self.model_file, self.head
+        return self.model_file, self.head, self.device
 
-    def __setstate__(self, state: tuple[str, str | None]) -> None:
-        DeepEval.__init__(self, state[0], head=state[1])
+    def __setstate__(self, state: tuple[str, str | None, str]) -> None:
+        DeepEval.__init__(self, state[0], head=state[1], device=state[2])
 
     def __enter__(self) -> Self:
         return self
@@ -164,7 +169,8 @@ class DeepEval:
             "descriptors": (atoms, self._info.descriptor_width),
         }
         outputs = {name: np.empty((count, *shapes[name])) for name in names}
-        step = max(1, _ATOMS_PER_CALL // max(1, atoms))
+        kind = "cuda" if self._info.device.startswith("cuda") else "cpu"
+        step = max(1, _ATOMS_PER_CALL[kind] // max(1, atoms))
         for first in range(0, count, step):
             part = slice(first, first + step)
             try:

@@ -30,6 +30,7 @@ def train(
     use_pretrain_script: bool = False,
     skip_neighbor_stat: bool = False,
     threads: int | None = None,
+    device: str = "auto",
     verbose: bool = True,
 ) -> Path:
     """Train as `deepwell train` does in `folder`, and return the path of the last checkpoint.
@@ -42,7 +43,7 @@ def train(
     folder.mkdir(parents=True, exist_ok=True)
     models = {"restart": restart, "init-model": init_model, "finetune": finetune}
     options = {name: Path(path).absolute() for name, path in models.items() if path is not None}
-    values = {"model-branch": model_branch, "threads": threads, **options}
+    values = {"model-branch": model_branch, "threads": threads, "device": device, **options}
     switches = {
         "use-pretrain-script": use_pretrain_script,
         "skip-neighbor-stat": skip_neighbor_stat,

@@ -23,7 +23,7 @@ bool read_attention_layer(const FrozenGraph& graph, const AttentionContext& cont
     const Tensors projections{constant(part("c_query")), constant(part("c_key")),
                               constant(part("c_value"))};
     settings["attn"] = projections[0].extent(-1).value();
-    blueprint.place(place + "input." + ours, evaluate(concatenate(projections, -1)));
+    blueprint.place(place + "input." + ours, evaluate_on_cpu(concatenate(projections, -1)));
     blueprint.place(place + "output." + ours, part("c_out"));
   }
   settings["ln_eps"] = 1e-3;

@@ -199,7 +199,7 @@ class DescriptorReader {
       const Tensor by_pair = reshape(gates, {types_ + 1, types_ + 1, gates.extent(-1)});
       gates = transpose(slice(by_pair, 0, 0, types_), {1, 0, 2});
     }
-    blueprint_.place(path_ + ".fixed_gates", evaluate(gates));
+    blueprint_.place(path_ + ".fixed_gates", evaluate_on_cpu(gates));
     settings_["type_one_side"] = one_side;
     return true;
   }

@@ -28,7 +28,7 @@ bool lacks_a_residual(const StoredNetwork& network) {
 void scale_outputs(StoredNetwork& network, const Tensor& factors) {
   StoredNetwork::Layer& last = network.layers.back();
   const auto scale = [&](Array& array) {
-    array = evaluate(constant(array) * factors).converted(array.dtype());
+    array = evaluate_on_cpu(constant(array) * factors).converted(array.dtype());
   };
   scale(last.weight);
   if (last.bias) scale(*last.bias);
@@ -86,7 +86,8 @@ void read_head(const FrozenGraph& graph, Blueprint& blueprint) {
                  : full({DType::float64, by_type}, fallback);
   };
   const Tensor spreads = table("t_out_std", 1);
-  const Array offsets = evaluate(table("t_bias_atom_e", 0) * spreads + table("t_out_bias", 0));
+  const Array offsets =
+      evaluate_on_cpu(table("t_bias_atom_e", 0) * spreads + table("t_out_bias", 0));
   if (!is_tensor) blueprint.place("offsets", offsets);
 
   Json pinned(types, Json());

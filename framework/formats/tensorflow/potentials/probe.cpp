@@ -254,7 +254,7 @@ std::vector<double> Probe::run_model(const Model& model, bool descriptor) const 
       batch.in_given_order(descriptor ? model.descriptor(batch) : model.atom_outputs(batch));
   // Without limits, it loses neighbours as the graph does, and gives no warning.
   BatchBuilder builder(batch, {.types = model.types(), .fields = model.input_fields()});
-  return evaluate(values, builder.build(std::array{&frame_})).to_vector();
+  return evaluate_on_cpu(values, builder.build(std::array{&frame_})).to_vector();
 }
 
 }  // namespace deepwell::tensorflow

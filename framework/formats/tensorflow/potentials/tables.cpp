@@ -58,8 +58,8 @@ StoredTable::StoredTable(const NodeDef& node, const Array& table, const Array& l
                              ? grid_of<float>
                              : grid_of<double>)(layout, is_symmetric, dims[0]);
                }));
-  coefficients =
-      evaluate(transpose(variable(table.view({dims[0], dims[1] / kPowers, kPowers})), {0, 2, 1}));
+  coefficients = evaluate_on_cpu(
+      transpose(variable(table.view({dims[0], dims[1] / kPowers, kPowers})), {0, 2, 1}));
 }
 
 void add_table_operations(Operations& operations) {

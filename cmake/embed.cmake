@@ -1,0 +1,11 @@
+# deepwell_embed(TARGET FILE...): in TARGET, `#include "NAME.text"` is the file NAME as a string.
+function(deepwell_embed target)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+  foreach(file IN LISTS ARGN)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} text)
+    cmake_path(GET file FILENAME name)
+    file(CONFIGURE OUTPUT ${folder}/${name}.text CONTENT "R\"text(@text@)text\"\n" @ONLY)
+  endforeach()
+  target_include_directories(${target} PRIVATE ${folder})
+endfunction()
