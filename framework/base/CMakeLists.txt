@@ -1,4 +1,4 @@
 deepwell_layer(base
-  SOURCES files.cpp log.cpp options.cpp random.cpp text.cpp threads.cpp
+  SOURCES allowance.cpp files.cpp log.cpp options.cpp random.cpp text.cpp threads.cpp
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json
   PRIVATE FastFloat::fast_float Threads::Threads)

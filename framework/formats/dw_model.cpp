@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "deepwell/base/allowance.h"
 #include "deepwell/base/log.h"
 #include "deepwell/base/text.h"
 #include "deepwell/formats/dw_file.h"
@@ -63,7 +64,7 @@ ModelFile parse_model(std::string_view bytes, const std::string& head) {
   ModelSettings settings;
   Options::read(has_heads ? section.at("model_dict").at(chosen) : section,
                 [&](Options& options) { settings.declare(options); });
-  file.model = settings.build();
+  file.model = build_for_file(settings, bytes.size());
   const State targets = state_of(*file.model);
   const Json same_as = record.config.value("same_as", Json::object());
   State own;
@@ -80,6 +81,12 @@ ModelFile parse_model(std::string_view bytes, const std::string& head) {
   }
   copy_state(own, targets);
   return file;
+}
+
+std::unique_ptr<Model> build_for_file(const ModelSettings& settings, std::uintmax_t file_size) {
+  Allowance allowance(file_size);
+  const ArrayAccount account(&allowance);
+  return settings.build();
 }
 
 void check_finite(const State& state) {

@@ -22,6 +22,10 @@ struct ModelFile {
 /// `head` chooses among those of a multi-task model.
 ModelFile parse_model(std::string_view bytes, const std::string& head = "");
 
+/// A model that is to get its numbers from a file. Throws, before it takes the memory, if the
+/// settings ask for far more of them than the file can hold.
+std::unique_ptr<Model> build_for_file(const ModelSettings& settings, std::uintmax_t file_size);
+
 /// Throws if a number is not finite.
 void check_finite(const State& state);
 /// The same for a model from the file `name`, of whatever format. It also logs what to beware of.

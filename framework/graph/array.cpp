@@ -7,6 +7,7 @@
 #include <new>
 #include <utility>
 
+#include "deepwell/base/allowance.h"
 #include "deepwell/base/error.h"
 #include "deepwell/base/sizes.h"
 
@@ -22,6 +23,7 @@ std::align_val_t alignment_for(std::int64_t bytes) {
 }  // namespace
 
 Storage::Storage(std::int64_t capacity) : capacity(capacity) {
+  ArrayAccount::charge(capacity);
   const bool is_addressable = std::in_range<std::ptrdiff_t>(capacity);  // WebAssembly has 32 bits.
   data = static_cast<std::byte*>(
       is_addressable ? ::operator new(capacity, alignment_for(capacity), std::nothrow) : nullptr);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "deepwell/formats/deepmd/convert.h"
 #include "deepwell/formats/dw_file.h"
 #include "deepwell/potential/evaluator.h"
 #include "support/errors.h"
@@ -58,6 +59,16 @@ TEST_CASE("a newer format version is refused as such") {
   std::string bytes = read_file(folder / "a.dw");
   bytes[bytes.find(R"("version":"1")") + 11] = '2';
   CHECK_FAILS(parse_dw(bytes), "format version 2");
+}
+
+TEST_CASE("a small file that describes a huge model is refused before that is built") {
+  const testing::ScratchFolder folder;
+  const Json section =
+      Json::parse(R"({"type_map": ["H"], "descriptor": {"type": "se_e2_a", "sel": [1]},
+                                       "fitting_net": {"neuron": [65536, 65536]}})");
+  write_dw(folder / "a.dw", {{{"model", section}}});
+  CHECK_FAILS(load_model(folder / "a.dw"), "far more data than a file of its size");
+  CHECK_FAILS(deepmd::import_model(deepmd::TorchModel{section}, ""), "far more data");
 }
 
 TEST_CASE("a file that is no model is refused by name") {

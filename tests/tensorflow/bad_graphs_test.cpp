@@ -78,6 +78,7 @@ TEST_CASE_METHOD(BadGraph, "huge shapes are refused before they take memory") {
   CHECK_FAILS(run("Neg", {doubles("4000000000000, 4000000000000", "1")}), "too many");
   CHECK_FAILS(run("Tile", {"x", integers("2", "100000, 100000")}), "is too large");
   CHECK_FAILS(run("Split", {integers("", "0"), "x"}, {{"num_split", "i: 1000000000"}}), "parts");
+  CHECK_FAILS(run("Assign", {"x", doubles("40000, 4000", "1")}), "far more data");
 }
 
 TEST_CASE_METHOD(BadGraph, "deep nesting is refused, and a long chain is no trouble") {

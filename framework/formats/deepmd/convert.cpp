@@ -14,10 +14,10 @@
 namespace deepwell::deepmd {
 namespace {
 
-std::unique_ptr<Model> build(const Json& config) {
+std::unique_ptr<Model> build(const Json& config, std::uintmax_t file_size) {
   ModelSettings settings;
   Options::read(config, [&](Options& options) { settings.declare(options); }, "model");
-  return settings.build();
+  return build_for_file(settings, file_size);
 }
 
 /// That back end adds a fitting layer's input only from the second layer on, and only at equal
@@ -151,7 +151,9 @@ std::unique_ptr<Model> import_model(const Tree& tree) {
   if (tree.root.value("backend", Json()) == "TensorFlow") {
     check_tensorflow_residuals(tree.root.at("model"));
   }
-  std::unique_ptr<Model> model = build(tree_settings(with_scale_listed(tree)));
+  std::uintmax_t size = 0;
+  for (const auto& [name, array] : tree.arrays) size += array.bytes().size();
+  std::unique_ptr<Model> model = build(tree_settings(with_scale_listed(tree)), size);
   transfer_model(*model, serialize(model->settings(), *model).config,
                  [&](const Types& types, const State& own, Part::Describe describe) {
                    Part::read_tree(tree, types, own, describe);
@@ -167,7 +169,7 @@ std::unique_ptr<Model> import_model(const TorchModel& file, const std::string& h
   const std::string name = has_heads ? find_head(file.model_params, head) : "Default";
   Json config = torch_settings(file, name);
   erase_selection(config);
-  std::unique_ptr<Model> model = build(config);
+  std::unique_ptr<Model> model = build(config, file.size);
 
   State arrays;  // A list of networks has two names, and some files keep only one.
   for (const auto& [key, array] : file.arrays) {

@@ -43,6 +43,7 @@ TorchModel read_torch(const Path& path) {
   const bool is_frozen = root.kind == Value::Kind::object && root.state != nullptr;
   TorchModel model = is_frozen ? read_frozen(file) : read_checkpoint(file);
   if (!model.model_params.is_object()) throw Error("its model parameters are not a dict");
+  model.size = std::filesystem::file_size(path);
   return model;
 }
 

@@ -15,6 +15,8 @@ struct TorchModel {
   /// Only where `model_params` is empty or has use_srtab: the attributes of the frozen modules,
   /// nested as they are. Each module has an "@class", and tensors are null.
   Json modules;
+  /// Of the file, in bytes.
+  std::uintmax_t size = 0;
 };
 
 /// Whether a file that starts so is a zip archive, as PyTorch's files are.

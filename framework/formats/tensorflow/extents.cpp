@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "deepwell/base/allowance.h"
 #include "deepwell/base/error.h"
 #include "deepwell/graph/ops.h"
 #include "deepwell/runtime/footprint.h"
@@ -51,7 +52,10 @@ std::optional<Array> Extents::value_of(const Tensor& tensor) {
   if (is_integer(tensor.dtype()) && tensor.shape().count() == std::ssize(numbers)) {
     return Array(tensor.shape().dims(), numbers).converted(tensor.dtype());
   }
+  std::optional<ArrayAccount>
+      on_the_caller;  // What follows from its inputs is not the file's cost.
   for (const Tensor& node : topological_order({&tensor, 1})) {
+    if (node.is(op::input) && !on_the_caller) on_the_caller.emplace(nullptr);
     const auto is_static = [](const Extent& extent) { return extent.is_static(); };
     if (!std::ranges::all_of(node.shape(), is_static) ||
         (node.is(op::input) && !known_.inputs.contains(node->get<std::string>("name")))) {

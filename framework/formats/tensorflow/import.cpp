@@ -6,6 +6,7 @@
 #include <set>
 #include <unordered_set>
 
+#include "deepwell/base/allowance.h"
 #include "deepwell/graph/scope.h"
 
 namespace deepwell::tensorflow {
@@ -21,6 +22,19 @@ std::vector<std::string> names_of(const Feeds& feeds) {
   names.reserve(feeds.inputs.size());
   for (const auto& [name, value] : feeds.inputs) names.push_back(name);
   return names;
+}
+
+/// About the bytes of its binary file.
+std::uintmax_t stored_size(const GraphDef& definition) {
+  std::uintmax_t size = 0;
+  for (const NodeDef& node : definition.nodes()) {
+    size += node.name.size() + node.op.size();
+    for (const auto& [key, value] : node.attributes) {
+      const auto* tensor = std::get_if<StoredTensor>(&value);
+      size += key.size() + (tensor == nullptr ? 0 : tensor->numbers.bytes().size());
+    }
+  }
+  return size;
 }
 
 /// What a node needs and we lack, or nothing.
@@ -247,6 +261,8 @@ ImportedGraph import_graph(const GraphDef& definition, const ImportSettings& set
   constexpr std::size_t kMostEqualities = 256;
   for (std::vector<Equality> equalities; equalities.size() < kMostEqualities;) {
     try {
+      Allowance allowance(stored_size(definition));
+      const ArrayAccount account(&allowance);
       Importer importer(settings, equalities);
       for (const NodeDef* node : nodes) importer.add(*node);
       for (const std::string& name : settings.outputs) importer.add_output(Port::parse(name));

@@ -68,7 +68,7 @@ Json decode(const Value& dtype, const Value& data, const Placement& placement,
   const std::int64_t count = placement.dims.count();
   if (Dims{count, size}.count() != std::ssize(bytes))
     throw Error("a NumPy array of shape {} has {} bytes", placement.dims, bytes.size());
-  allowance.spend_on_lists(placement.dims);
+  spend_on_lists(allowance, placement.dims);
   if (is_text) {
     return to_lists(placement.dims, [&](std::int64_t index) -> Json {
       return to_utf8(std::string_view(bytes).substr(index * size, size));

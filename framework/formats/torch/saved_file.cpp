@@ -145,7 +145,7 @@ Json SavedFile::to_json(const Value& value, int depth, bool is_outline) {
       if (is_tensor(value)) {
         if (is_outline) return nullptr;
         const Array array = tensor(value);
-        allowance_.spend_on_lists(array.dims());
+        spend_on_lists(allowance_, array.dims());
         return to_lists(array);
       }
       if (is_numpy(value)) return numpy_to_json(value, allowance_);
