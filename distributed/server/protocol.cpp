@@ -133,6 +133,20 @@ class Reader {
   std::string_view rest_;
 };
 
+/// A worker indexes and multiplies with these. The bounds are far beyond any real run.
+void check_ranges(const Assignment& assignment) {
+  constexpr std::int64_t kLongestRun = std::int64_t{1} << 60;
+  const auto check = [](std::string_view name, std::int64_t value, std::int64_t low,
+                        std::int64_t high) {
+    if (value < low || value > high) throw Violation("an assignment has {} as its {}", value, name);
+  };
+  check("version", assignment.ticket.version, 0, kLongestRun);
+  check("count", assignment.ticket.count, 1, kMaxBatchesPerStep);
+  check("changes", assignment.changes, Assignment::kWholeWeights, 64);
+  check("table_pieces", assignment.table_pieces, 0, kMaxTablePieces);
+  check("table_runs", assignment.table_runs, 0, kLongestRun);
+}
+
 }  // namespace
 
 void Incoming::expect_payload(std::int64_t bytes) const {
@@ -157,8 +171,10 @@ Body decode(std::string_view fields) {
   Body body;
   reader.read(body);
   if (!reader.is_at_end()) throw Violation("a message has more than its fields");
-  if constexpr (Is<Body, Assignment>)
+  if constexpr (Is<Body, Assignment>) {
+    check_ranges(body);
     body.frames = std::make_shared<std::deque<Frame>>(std::move(reader.frames));
+  }
   return body;
 }
 

@@ -18,6 +18,9 @@ constexpr std::uint32_t kMaxStrangerFields = 4 << 10;
 constexpr std::uint32_t kMaxWorkerFields = 1 << 20;
 constexpr std::uint32_t kMaxServerFields = 1 << 30;
 
+/// Far beyond any real table.
+constexpr std::int64_t kMaxTablePieces = 1 << 20;
+
 enum class Kind : std::uint8_t {
   heartbeat,
   farewell,

@@ -122,5 +122,18 @@ TEST_CASE("an assignment arrives with its frames, and no part of it is taken for
   CHECK_FAILS(decode<Assignment>(fields + '\0'), "more than its fields");
 }
 
+TEST_CASE("an assignment whose counts are out of range is refused") {
+  const auto received = [](const Assignment& sent) {
+    return decode<Assignment>(encode(sent).head.substr(sizeof(Header)));
+  };
+  constexpr auto kLargest = std::numeric_limits<std::int64_t>::max();
+  constexpr Ticket kOneShare{.count = 1};
+  CHECK_FAILS(received({.ticket = {.count = 0}}), "0 as its count");
+  CHECK_FAILS(received({.ticket = {.version = -kLargest, .count = 1}}), "as its version");
+  CHECK_FAILS(received({.ticket = kOneShare, .changes = kLargest}), "as its changes");
+  CHECK_FAILS(received({.ticket = kOneShare, .table_pieces = kLargest}), "as its table_pieces");
+  CHECK_FAILS(received({.ticket = kOneShare, .table_runs = kLargest}), "as its table_runs");
+}
+
 }  // namespace
 }  // namespace deepwell::server
