@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdio>
 #include <ctime>
 #include <iostream>
 #include <utility>
@@ -68,6 +69,14 @@ void Console::write(LogLevel level, std::string_view message, bool on_screen) {
   const std::scoped_lock lock(mutex_);
   if (file_.is_open()) file_ << line << std::flush;
   if (on_screen) std::cerr << (bar_.empty() ? line : std::string(kEraseLine) + line + bar_);
+}
+
+void Console::check_written() {
+  const std::scoped_lock lock(mutex_);
+  if (!std::cout.flush() || std::fflush(stdout) != 0 || std::ferror(stdout) != 0)
+    throw Error("standard output is cut short: it could not be written");
+  if (!std::cerr) throw Error("standard error is cut short: it could not be written");
+  if (!file_) throw Error("the log file {} is cut short: it could not be written", settings_.path);
 }
 
 bool Console::wants_progress() const {

@@ -34,6 +34,9 @@ class Console {
   /// A line that the bar makes redundant: where there is one, it goes to the log file alone.
   void routine(std::string_view message) { write(LogLevel::info, message, !has_bar_); }
 
+  /// Throws if any of the log or of standard output has been lost, as on a full disk.
+  void check_written();
+
  private:
   void write(LogLevel level, std::string_view message, bool on_screen);
 

@@ -1,4 +1,5 @@
 #include <chrono>
+#include <csignal>
 #include <cstdlib>
 #include <iostream>
 #include <thread>
@@ -45,6 +46,7 @@ int run(const CommandLine& line) {
     set_default_backend(backend_for(line.device));
     const std::unique_ptr<Exchange> over_gpus = with_nccl(exchange, default_backend());
     line.chosen(over_gpus ? *over_gpus : exchange, *console);
+    console->check_written();
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
     // Most errors strike all ranks alike. Rank 0 gets time to end the job, so they are told once.
@@ -59,6 +61,8 @@ int run(const CommandLine& line) {
 }  // namespace deepwell::cli
 
 int main(int argc, char** argv) try {
+  // Past the limit on a file's size, a write then fails as on a full disk, and ends in a message.
+  static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
   deepwell::cli::CommandLine line;
   CLI11_PARSE(line.app, argc, argv);
   return deepwell::cli::run(line);

@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "deepwell/base/host.h"
 #include "deepwell/base/threads.h"
 #include "deepwell/cli/data.h"
 #include "deepwell/cli/live_page.h"
@@ -95,8 +96,7 @@ class ServedRun {
 };
 
 bool spans_hosts(Exchange& job) {
-  const Array others =
-      Array::scalar(job.text_of_first(server::host_name()) == server::host_name() ? 0.0 : 1.0);
+  const Array others = Array::scalar(job.text_of_first(host_name()) == host_name() ? 0.0 : 1.0);
   job.sum(others);
   return others.item() > 0;
 }
@@ -165,7 +165,7 @@ void train_with_server(const TrainArguments& arguments, Exchange& job, Console& 
   log_info("its workers are {} rank(s) of {} thread(s), on {}", job.size(), thread_count(),
            default_backend().name());
   if (address.host == "0.0.0.0" || address.host == "::")
-    address.host = is_spread ? server::host_name() : "localhost";
+    address.host = is_spread ? host_name() : "localhost";
   train_and_work(run, tell_ranks(address, credentials, arguments, job));
   job.wait_for_all();  // A rank that is slow to start still has to hear that the run is over.
 }

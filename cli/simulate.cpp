@@ -1,7 +1,6 @@
 #include "deepwell/cli/simulate.h"
 
 #include <chrono>
-#include <fstream>
 
 #include "deepwell/base/log.h"
 #include "deepwell/cli/data.h"
@@ -62,11 +61,11 @@ void md(const MdArguments& arguments) {
   log_info("{} atoms from {}, with seed {}", start.frame.size(), start.frame.origin,
            *settings.seed);
 
-  std::ofstream trajectory;
+  std::optional<GrowingFile> trajectory;
   const auto record = [&](std::int64_t step) {
     const std::string text = start.as_xyz(dynamics.snapshot(), dynamics.time());
-    if (step == 0) trajectory.open(run.output);
-    if (!(trajectory << text << std::flush)) throw Error("cannot write {}", run.output);
+    if (step == 0) trajectory.emplace(run.output);
+    trajectory->append(text);
     const double potential = start.simulation.prediction().energy;
     log_info("{:9} {:11.2f} {:18.6f} {:18.6f} {:9.2f}", step, dynamics.time(), potential,
              potential + dynamics.kinetic_energy(), dynamics.temperature());
@@ -79,6 +78,7 @@ void md(const MdArguments& arguments) {
     dynamics.step();
     if (step % arguments.every == 0 || step == run.steps) record(step);
   }
+  trajectory->sync();
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;
   log_info("wrote {}, at {:.4g} steps a second", run.output,
            static_cast<double>(run.steps) / taken.count());

@@ -2,6 +2,8 @@
 #include "deepwell/cli/serve.h"
 #include "deepwell/cli/training_run.h"
 #include "deepwell/formats/config_file.h"
+#include "deepwell/formats/deepmd/torch_file.h"
+#include "deepwell/formats/dw_file.h"
 
 namespace deepwell::cli {
 namespace {
@@ -16,18 +18,31 @@ std::string peek_at(const std::string& input, const std::string& pointer,
                                     : fallback);
 }
 
+/// Whatever reads a damaged checkpoint looks for the one before it in the same folder. Only the
+/// input tells of another.
+void check_against_save_dir(const TrainArguments& arguments, Exchange& exchange) {
+  const Path folder = peek_at(arguments.input, "/training/save_dir", "", exchange);
+  if (folder.empty()) return;
+  const Path file = find_model(arguments.restart);
+  // DeePMD-kit's checkpoints have these names too, and their own message.
+  if (deepmd::looks_like_torch(read_file(file, 4))) return;
+  naming_previous(file, [&] { within(file.string(), [&] { parse_dw(read_file(file)); }); }, folder);
+}
+
 }  // namespace
 
 TrainArguments with_resumption(TrainArguments arguments, Exchange& exchange) {
-  if (!arguments.resume || !arguments.restart.empty()) return arguments;
-  const std::string newest =
-      peek_at(arguments.input, "/training/save_ckpt", RunSettings().save_ckpt, exchange) +
-      arguments.checkpoint_suffix;
-  arguments.restart = exchange.text_of_first(std::filesystem::exists(newest) ? newest : "");
-  if (arguments.restart.empty()) return arguments;
-  for (std::string* start :
-       {&arguments.init_model, &arguments.finetune, &arguments.head, &arguments.adapter})
-    start->clear();
+  if (arguments.resume && arguments.restart.empty()) {
+    const std::string newest =
+        peek_at(arguments.input, "/training/save_ckpt", RunSettings().save_ckpt, exchange) +
+        arguments.checkpoint_suffix;
+    arguments.restart = exchange.text_of_first(std::filesystem::exists(newest) ? newest : "");
+    if (arguments.restart.empty()) return arguments;
+    for (std::string* start :
+         {&arguments.init_model, &arguments.finetune, &arguments.head, &arguments.adapter})
+      start->clear();
+  }
+  if (!arguments.restart.empty()) check_against_save_dir(arguments, exchange);
   return arguments;
 }
 

@@ -8,9 +8,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+void append(std::vector<Path>& files, const std::vector<Path>& more) {
+  files.insert(files.end(), more.begin(), more.end());
+}
+
 /// A new run does not destroy an earlier one: its files move into a folder of their own.
 void set_aside(std::vector<Path> files) {
-  std::erase_if(files, [](const Path& file) { return !fs::is_regular_file(file); });
+  std::erase_if(files,
+                [](const Path& file) { return !fs::is_regular_file(file) || is_device(file); });
   if (files.empty()) return;
   std::string name;
   const auto is_taken = [&](const Path& file) { return fs::exists(file.parent_path() / name); };
@@ -18,6 +23,7 @@ void set_aside(std::vector<Path> files) {
     name = fmt::format("previous-run-{}", number);
   }
   for (const Path& file : files) {
+    if (!fs::exists(fs::symlink_status(file))) continue;  // It was listed under two spellings.
     fs::create_directory(file.parent_path() / name);
     fs::rename(file, file.parent_path() / name / file.filename());
   }
@@ -88,20 +94,30 @@ TrainingRun::TrainingRun(const TrainArguments& arguments, TrainingSetup& setup, 
   if (setup.input().validating.full_validation) validation_log_.emplace(trainer, exchange);
 
   exchange.wait_for_all();  // No file moves until every rank has read what it needs.
-  if (writes_) open_files(arguments, setup.resolved_input());
+  if (!writes_) return;
+  claim_files(arguments, setup.source);
+  open_files(arguments, setup.resolved_input());
+}
+
+void TrainingRun::claim_files(const TrainArguments& arguments, const Path& source) {
+  std::vector<Path> earlier{arguments.output, settings_.disp_file};
+  std::vector<Path> names = checkpoints_.names();
+  append(names, earlier);
+  if (trainer_.weight_average() != nullptr) append(names, averaged_models_.names());
+  if (validation_log_) append(names, validation_log_->names());
+  lock_.emplace(names);
+  std::ranges::for_each(names, remove_leftovers);
+
+  // A restart from elsewhere is as new to these files as a run from nothing.
+  if (!arguments.restart.empty() && checkpoints_.include(source)) return;
+  append(earlier, checkpoints_.files());
+  append(earlier, averaged_models_.files());
+  if (validation_log_) append(earlier, validation_log_->files());
+  set_aside(earlier);
 }
 
 void TrainingRun::open_files(const TrainArguments& arguments, const Json& resolved) {
-  checkpoints_.prepare();
-  if (arguments.restart.empty()) {
-    std::vector<Path> earlier = checkpoints_.files();
-    for (const Path& file : averaged_models_.files()) earlier.push_back(file);
-    if (!earlier.empty()) earlier.emplace_back(arguments.output);
-    earlier.emplace_back(settings_.disp_file);
-    if (validation_log_) std::ranges::copy(validation_log_->files(), std::back_inserter(earlier));
-    set_aside(earlier);
-  }
-  if (validation_log_) validation_log_->open();
+  if (validation_log_) validation_log_->open(*lock_);
   write_file(arguments.output, resolved.dump(4) + "\n");
   if (!settings_.disp_training) return;
   std::vector<LearningCurve::Section> sections;
@@ -167,6 +183,7 @@ std::string TrainingRun::time_left() const {
 
 void TrainingRun::report(std::int64_t step) {
   reports_ = trainer_.report();
+  if (lock_) lock_->confirm();
   if (curve_) curve_->add(step, reports_, trainer_.learning_rate());
   for (std::size_t index = 0; index < reports_.size(); ++index) {
     const Task& task = trainer_.tasks()[index];
@@ -206,6 +223,8 @@ void TrainingRun::show_progress(std::int64_t step) {
 std::string TrainingRun::save() {
   const State state = trainer_.state();
   if (!writes_) return fmt::format("reached step {}", trainer_.steps_done());
+  lock_->confirm();
+  if (curve_) curve_->sync();
   if (WeightAverage* average = trainer_.weight_average()) {
     average->apply_during([&] { averaged_models_.save(trainer_.steps_done(), heads_, {}); });
   }

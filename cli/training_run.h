@@ -15,7 +15,7 @@ namespace deepwell::cli {
 /// the trainer's exchange runs it; rank 0 writes.
 class TrainingRun {
  public:
-  /// Restores the trainer if the run is a restart, and opens the files.
+  /// Restores the trainer if the run is a restart, and locks and opens the files.
   TrainingRun(const TrainArguments& arguments, TrainingSetup& setup, Trainer& trainer,
               Exchange& exchange, Console& console);
 
@@ -32,6 +32,8 @@ class TrainingRun {
     Clock::time_point start_ = Clock::now();
   };
 
+  /// Locks them, and sets aside those of another run.
+  void claim_files(const TrainArguments& arguments, const Path& source);
   void open_files(const TrainArguments& arguments, const Json& resolved);
   double seconds_per_step() const;
   std::string time_left() const;
@@ -48,6 +50,7 @@ class TrainingRun {
   Console& console_;
   std::int64_t last_step_;
   Checkpoints checkpoints_, averaged_models_;
+  std::optional<FileLock> lock_;
   std::optional<LearningCurve> curve_;
   std::optional<ValidationLog> validation_log_;
   std::vector<deepwell::Report> reports_;

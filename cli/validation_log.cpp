@@ -9,7 +9,7 @@
 namespace deepwell::cli {
 namespace {
 
-constexpr std::string_view kBestPrefix = "best.ckpt-";
+constexpr std::string_view kBestPrefix = "best.ckpt";
 constexpr std::string_view kValidationHeader =
     "#  step    E_MAE(meV/atom)   E_RMSE(meV/atom)       F_MAE(meV/Å)      F_RMSE(meV/Å)"
     "    V_MAE(meV/atom)   V_RMSE(meV/atom)\n";
@@ -38,7 +38,11 @@ ValidationLog::ValidationLog(const Trainer& trainer, Exchange& exchange)
 }
 
 Path ValidationLog::best_file(std::int64_t step) const {
-  return folder_ / fmt::format("{}{}.dw", kBestPrefix, step);
+  return folder_ / fmt::format("{}-{}.dw", kBestPrefix, step);
+}
+
+std::vector<Path> ValidationLog::names() const {
+  return {settings_.full_val_file, folder_ / fmt::format("{}.dw", kBestPrefix)};
 }
 
 std::vector<Path> ValidationLog::files() const {
@@ -46,18 +50,17 @@ std::vector<Path> ValidationLog::files() const {
   std::error_code is_absent;
   for (const Path& file :
        std::filesystem::directory_iterator(folder_.empty() ? "." : folder_, is_absent)) {
-    if (file.filename().string().starts_with(kBestPrefix)) found.push_back(file);
+    if (file.filename().string().starts_with(fmt::format("{}-", kBestPrefix)))
+      found.push_back(file);
   }
   return found;
 }
 
-void ValidationLog::open() {
+void ValidationLog::open(const FileLock& lock) {
+  lock_ = &lock;
   const Path file = settings_.full_val_file;
-  for (const Path& folder : {folder_, file.parent_path()}) {
-    if (!folder.empty()) std::filesystem::create_directories(folder);
-  }
   text_ = kValidationHeader;
-  const std::string earlier = std::filesystem::exists(file) ? read_text(file) : "";
+  const std::string earlier = std::filesystem::is_regular_file(file) ? read_text(file) : "";
   for (const std::string_view line : split(earlier, "\n", EmptyParts::drop)) {
     const std::vector<std::string_view> words = split(line, " ", EmptyParts::drop);
     const auto step = to_number<std::int64_t>(words[0]);
@@ -82,6 +85,7 @@ void ValidationLog::follow(std::int64_t before, std::span<const Head> heads) {
   const Metrics metrics = measure_whole(*evaluator_, task_.data.validation, exchange_);
   if (exchange_.rank() > 0) return;
 
+  lock_->confirm();
   log_info("batch {:7}: on all validation data, {} = {:.4e}", step, kMetricNames[metric_],
            metrics[metric_]);
   const double error = 1000 * metrics[metric_];
@@ -89,7 +93,7 @@ void ValidationLog::follow(std::int64_t before, std::span<const Head> heads) {
   const bool is_best = std::ssize(best_) < settings_.max_best_ckpt || error < best_.rbegin()->first;
   if (settings_.save_best && is_best && !std::isnan(error)) save_heads(best_file(step), heads);
   text_ += fmt::format("{:7}", step);
-  for (const double metric : metrics) text_ += fmt::format(" {:18.8e}", 1000 * metric);
+  for (const double metric : metrics) text_ += fmt::format(" {:>18.8e}", 1000 * metric);
   write_file(settings_.full_val_file, text_ += '\n');
   rank(error, step);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "deepwell/base/file_lock.h"
 #include "deepwell/formats/model_file.h"
 #include "deepwell/train/trainer.h"
 
@@ -13,10 +14,12 @@ class ValidationLog {
   /// label.
   ValidationLog(const Trainer& trainer, Exchange& exchange);
 
+  /// What a run has to lock. The best models are there once, without a number.
+  std::vector<Path> names() const;
   /// Those of it that exist.
   std::vector<Path> files() const;
   /// Keeps the lines up to the trainer's step, which also tell the best models so far.
-  void open();
+  void open(const FileLock& lock);
   /// Does the test, if one has come due since step `before`.
   void follow(std::int64_t before, std::span<const Head> heads);
 
@@ -31,6 +34,7 @@ class ValidationLog {
   Exchange& exchange_;
   std::size_t metric_;
   Path folder_;
+  const FileLock* lock_ = nullptr;
   std::optional<Evaluator> evaluator_;
   std::string text_;
   std::set<std::pair<double, std::int64_t>> best_;  // Errors and steps.

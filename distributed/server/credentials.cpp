@@ -15,6 +15,7 @@
 
 #include "deepwell/base/error.h"
 #include "deepwell/base/function_ref.h"
+#include "deepwell/base/host.h"
 #include "deepwell/base/random.h"
 #include "deepwell/base/text.h"
 
@@ -116,12 +117,6 @@ bool Address::is_loopback() const {
 std::string format_as(const Address& address) {
   const bool is_ipv6 = address.host.find(':') != std::string::npos;
   return fmt::format("{}:{}", is_ipv6 ? "[" + address.host + "]" : address.host, address.port);
-}
-
-std::string host_name() {
-  std::array<char, 256> name{};
-  gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 Credentials Credentials::with_token_alone() {

@@ -21,8 +21,6 @@ struct Address {
 
 std::string format_as(const Address& address);
 
-std::string host_name();
-
 /// Without a certificate there is no TLS, and without a token anybody is let in.
 struct Credentials {
   std::string token;

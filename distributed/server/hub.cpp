@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "deepwell/base/log.h"
-#include "deepwell/train/all_reduce.h"
+#include "deepwell/train/blame.h"
 
 namespace deepwell::server {
 namespace {
@@ -13,6 +13,8 @@ namespace {
 /// A share that fails this often is at fault itself, or the weights are. A worker that fails more
 /// often than that in a row is not failing on one share.
 constexpr int kMostFailures = 3;
+
+constexpr std::string_view kNotFinite = "the loss or its gradient is not finite";
 
 /// Throughput is measured over this many rounds.
 constexpr std::size_t kMilestones = 100;
@@ -144,7 +146,7 @@ void Hub::on_push(Peer& peer, Push push, Payload payload) {
     peer.send(encode(Receipt{superfluous}));
   } else if (!is_finite(push, *payload)) {
     ++status_.not_finite;
-    record_failure(worker, ticket, "the loss or its gradient is not finite");
+    record_failure(worker, ticket, kNotFinite);
     peer.send(encode(Receipt{not_finite}));
     if (++worker.failures_in_a_row > kMostFailures)
       throw Violation("its last {} results were not finite", worker.failures_in_a_row);
@@ -179,7 +181,7 @@ void Hub::record_failure(Worker& worker, const Ticket& ticket, std::string_view 
   log_warning("rejected the work of {} at {}", worker.shown.name, failure);
   if (ledger_.fail(worker.id, ticket, Clock::now()) < kMostFailures || dismissal_) return;
   const std::string reason = fmt::format("{} tries have failed at {}", kMostFailures, failure);
-  setup_.on_failure(reason);
+  setup_.on_failure({reason, what == kNotFinite ? std::optional(steps[0]) : std::nullopt});
   dismiss({Farewell::Cause::failed, reason});
 }
 

@@ -13,6 +13,11 @@ namespace deepwell::server {
 /// fault.
 class Hub {
  public:
+  /// Why the run cannot go on, and the step if it is for numbers that are not finite.
+  struct Failure {
+    std::string reason;
+    std::optional<StepPlan> not_finite;
+  };
   struct Setup {
     DistributedSettings settings;
     Welcome welcome;
@@ -25,7 +30,7 @@ class Hub {
     const Course& course;
     /// Are told of a complete round, which is to be answered with publish(), and of the end.
     std::function<void(Round)> on_round;
-    std::function<void(std::string)> on_failure;
+    std::function<void(Failure)> on_failure;
   };
   Hub(Setup setup, Ledger ledger, Edition edition);
 

@@ -5,6 +5,7 @@
 
 #include "deepwell/base/log.h"
 #include "deepwell/server/job.h"
+#include "deepwell/train/blame.h"
 #include "deepwell/train/stop.h"
 
 namespace deepwell::server {
@@ -31,7 +32,8 @@ Server::Server(std::unique_ptr<Gate> gate, Trainer& trainer, Offer offer)
       .welcome = {.run = fresh_seed() | 1, .timeout = settings.timeout},
       .course = trainer.course(),
       .on_round = [this](Round round) { leave([&] { round_ = std::move(round); }); },
-      .on_failure = [this](std::string reason) { leave([&] { failure_ = std::move(reason); }); }};
+      .on_failure =
+          [this](Hub::Failure failure) { leave([&] { failure_ = std::move(failure); }); }};
   std::vector<TaskSetup> tasks;
   for (const Task& task : trainer.tasks()) {
     setup.push_layouts.push_back(
@@ -80,15 +82,19 @@ Edition Server::next_edition(Learner& learner) {
 }
 
 /// Empty if the process is asked to stop first.
-std::optional<Round> Server::await_round() {
+std::optional<Round> Server::await_round(Learner& learner) {
   while (!stop_requested()) {
     std::unique_lock lock(mutex_);
     has_mail_.wait_for(lock, kBetweenStopChecks,
                        [&] { return round_ || failure_ || !orders_.empty(); });
-    if (failure_) throw Error("{}", *failure_);
+    const std::optional<Hub::Failure> failure = failure_;
     std::optional<Round> round = std::exchange(round_, std::nullopt);
     const std::vector<Gate::Page::Deliver> orders = std::exchange(orders_, {});
     lock.unlock();
+    if (failure && failure->not_finite) {
+      throw Error("{}. Look at {}", failure->reason, frame_at_fault(learner, *failure->not_finite));
+    }
+    if (failure) throw Error("{}", failure->reason);
     if (!orders.empty()) deliver_models(orders);
     if (round) return round;
   }
@@ -120,12 +126,12 @@ void Server::apply(Round& round, Learner& learner) {
   auto& [pieces, runs] = learner.objective(first.task).tables();
   pieces = 1;
   for (const auto& [share, push] : round.pushes) pieces = std::max(pieces, push.table_pieces);
-  pieces = std::min<std::int64_t>(pieces, 1 << 20);  // Far beyond any real table.
+  pieces = std::min(pieces, kMaxTablePieces);
   ++runs;
 }
 
 Strategy::Advance Server::advance(Course& course, Learner& learner, std::int64_t /*steps_done*/) {
-  std::optional<Round> round = await_round();
+  std::optional<Round> round = await_round(learner);
   if (!round) return {.stop = true};
   apply(*round, learner);
   round->sum =

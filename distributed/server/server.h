@@ -43,7 +43,7 @@ class Server final : public Strategy {
 
  private:
   Edition next_edition(Learner& learner);
-  std::optional<Round> await_round();
+  std::optional<Round> await_round(Learner& learner);
   void deliver_models(const std::vector<Gate::Page::Deliver>& orders) const;
   void apply(Round& round, Learner& learner);
   /// Changes the mail, from the gate's thread.
@@ -57,7 +57,7 @@ class Server final : public Strategy {
   std::mutex mutex_;
   std::condition_variable has_mail_;
   std::optional<Round> round_;
-  std::optional<std::string> failure_;
+  std::optional<Hub::Failure> failure_;
   std::vector<Gate::Page::Deliver> orders_;
 
   std::optional<Hub> hub_;

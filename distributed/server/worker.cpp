@@ -6,6 +6,7 @@
 #include <cmath>
 #include <thread>
 
+#include "deepwell/base/host.h"
 #include "deepwell/base/log.h"
 #include "deepwell/server/apprentice.h"
 #include "deepwell/train/stop.h"

@@ -106,7 +106,7 @@ class FolderSink final : public Sink {
     std::ofstream file(path_ / name, std::ios::binary);
     file << bytes;
     file.close();
-    if (!file) throw Error("cannot write {}", (path_ / name).string());
+    if (!file) throw_write_error(path_ / name);
   }
 
   Path path_;

@@ -5,6 +5,7 @@
 
 #include "deepwell/base/error.h"
 #include "deepwell/base/function_ref.h"
+#include "deepwell/base/hdf5_image.h"
 #include "deepwell/datasets/checks.h"
 #include "deepwell/datasets/sink.h"
 #include "deepwell/datasets/store.h"
@@ -98,7 +99,7 @@ class Group final : public Store {
 
 class FileSink final : public Sink {
  public:
-  explicit FileSink(const Path& path) : file_(path.string(), HighFive::File::Excl) {}
+  explicit FileSink(const Path& path) : path_(path), file_(hdf5_in_memory(path)) {}
 
   void numbers(const Path& name, const NumericArray& array) override {
     const std::vector<std::size_t> shape(array.shape.begin(), array.shape.end());
@@ -124,15 +125,14 @@ class FileSink final : public Sink {
     write(name, [&] { file_.createDataSet(name, std::int32_t{1}); });
   }
 
+  void finish() override { write_file(path_, image_of(file_)); }
+
  private:
-  /// Flushes, since a failure in closing the file would go unseen.
-  void write(const Path& name, FunctionRef<void()> action) {
-    quietly("writing " + name.string(), [&] {
-      action();
-      file_.flush();
-    });
+  static void write(const Path& name, FunctionRef<void()> action) {
+    quietly("writing " + name.string(), action);
   }
 
+  Path path_;
   HighFive::File file_;
 };
 

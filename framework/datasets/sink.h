@@ -19,6 +19,8 @@ class Sink {
   virtual void words(const Path& name, const std::vector<std::string>& words) = 0;
   /// Something that counts by being there.
   virtual void flag(const Path& name) = 0;
+  /// After the last of those.
+  virtual void finish() {}
 };
 
 /// Arrays become .npy files if they are named so, and otherwise tables of text.

@@ -162,7 +162,9 @@ void write_systems(const Path& path, DataFormat format, std::span<const System> 
   try {
     const auto create =
         format == DataFormat::hdf5 ? datasets::create_hdf5 : datasets::create_folder;
-    write_layout(*create(partial), format == DataFormat::raw, systems, fields);
+    const std::unique_ptr<datasets::Sink> sink = create(partial);
+    write_layout(*sink, format == DataFormat::raw, systems, fields);
+    sink->finish();
     fs::rename(partial, target);
   } catch (...) {
     fs::remove_all(partial);

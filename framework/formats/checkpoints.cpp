@@ -1,9 +1,11 @@
 #include "deepwell/formats/checkpoints.h"
 
+#include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "deepwell/base/text.h"
-#include "deepwell/formats/model_file.h"
+#include "deepwell/formats/dw_file.h"
 
 namespace deepwell {
 namespace {
@@ -12,17 +14,54 @@ namespace fs = std::filesystem;
 
 constexpr const char* kPointer = "checkpoint";
 
-Path folder_of(const Path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
-
 /// Makes `name` a file with the content of `file`, atomically. A hard link, unlike a symbolic one,
 /// can be copied elsewhere alone. Some file systems have none, and get a copy.
 void replace_by_link(const Path& name, const Path& file) {
-  const Path temporary = name.string() + ".partial";
+  const Path temporary = name.string() + ".link.partial";
   fs::remove(temporary);
   std::error_code no_links;
   fs::create_hard_link(file, temporary, no_links);
-  if (no_links) fs::copy_file(file, temporary);
-  fs::rename(temporary, name);
+  no_links ? write_file(name, read_file(file)) : fs::rename(temporary, name);
+}
+
+/// The files NAME-STEP.SUFFIX, for the path NAME.SUFFIX.
+std::map<std::int64_t, Path> numbered_like(const Path& path) {
+  std::map<std::int64_t, Path> found;
+  if (!fs::is_directory(folder_of(path))) return found;
+  const std::string start = path.stem().string() + "-";
+  for (const Path& file : fs::directory_iterator(folder_of(path))) {
+    const std::string stem = file.stem().string();
+    if (file.extension() != path.extension() || !stem.starts_with(start)) continue;
+    const auto step = to_number<std::int64_t>(stem.substr(start.size()));
+    if (step && stem == start + std::to_string(*step))
+      found[*step] = path.parent_path() / file.filename();
+  }
+  return found;
+}
+
+bool is_intact(const Path& file) {
+  try {
+    parse_dw(read_file(file));
+    return true;
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+std::optional<Path> intact_before(const Path& file, const Path& folder) {
+  const Path place = folder.empty() ? file.parent_path() : folder;
+  std::map<std::int64_t, Path> earlier = numbered_like(place / file.filename());
+  const std::string stem = file.stem().string();
+  const std::size_t dash = stem.rfind('-');
+  const auto step = to_number<std::int64_t>(dash == std::string::npos ? "" : stem.substr(dash + 1));
+  if (earlier.empty() && step) {
+    earlier = numbered_like(place / (stem.substr(0, dash) + file.extension().string()));
+    earlier.erase(earlier.lower_bound(*step), earlier.end());
+  }
+  for (const auto& [number, candidate] : std::views::reverse(earlier)) {
+    if (is_intact(candidate)) return candidate;
+  }
+  return std::nullopt;
 }
 
 std::optional<Path> with_model_suffix(const Path& stem) {
@@ -57,14 +96,16 @@ Path Checkpoints::numbered_file(std::int64_t step) const {
   return folder_ / fmt::format("{}-{}{}", prefix_.filename().string(), step, suffix_);
 }
 
-Path Checkpoints::pointer_beside() const { return folder_of(prefix_) / kPointer; }
+std::vector<Path> Checkpoints::pointers() const {
+  if (!has_pointer_) return {};
+  if (!prefix_.has_parent_path()) return {kPointer};
+  return {kPointer, prefix_.parent_path() / kPointer};
+}
 
-void Checkpoints::prepare() const {
-  for (const Path& file : {newest(), numbered_file(0), Path(kPointer)}) {
-    std::error_code reported_below;
-    fs::create_directories(folder_of(file), reported_below);
-    const AtomicFile trial(file);
-  }
+std::vector<Path> Checkpoints::names() const {
+  std::vector<Path> names{newest(), unnumbered_file()};
+  std::ranges::copy(pointers(), std::back_inserter(names));
+  return names;
 }
 
 Path Checkpoints::save(std::int64_t step, std::span<const Head> heads,
@@ -72,11 +113,8 @@ Path Checkpoints::save(std::int64_t step, std::span<const Head> heads,
   const Path file = numbered_file(step);
   save_heads(file, heads, training);
   replace_by_link(newest(), file);
-  if (has_pointer_) {
-    write_file(kPointer, newest().string() + "\n");
-    if (prefix_.has_parent_path())
-      write_file(pointer_beside(), newest().filename().string() + "\n");
-  }
+  for (const Path& pointer : pointers())
+    write_file(pointer, (pointer == kPointer ? newest() : newest().filename()).string() + "\n");
 
   // Later steps belong to the run that this one was restarted from the middle of, and stay.
   std::map<std::int64_t, Path> earlier = numbered();
@@ -87,26 +125,34 @@ Path Checkpoints::save(std::int64_t step, std::span<const Head> heads,
 }
 
 std::map<std::int64_t, Path> Checkpoints::numbered() const {
-  std::map<std::int64_t, Path> found;
-  const Path folder = folder_of(numbered_file(0));
-  if (!fs::is_directory(folder)) return found;
-  const std::string start = prefix_.filename().string() + "-";
-  for (const Path& file : fs::directory_iterator(folder)) {
-    const std::string stem = file.stem().string();
-    if (file.extension() != suffix_ || !stem.starts_with(start)) continue;
-    if (const auto step = to_number<std::int64_t>(stem.substr(start.size()))) found[*step] = file;
-  }
-  return found;
+  return numbered_like(unnumbered_file());
 }
 
 std::vector<Path> Checkpoints::files() const {
-  std::vector<Path> files;
-  for (const auto& [step, file] : numbered()) files.push_back(file);
-  // The pointer is shared by all prefixes in a folder, so it goes only with its checkpoint.
-  if (!fs::exists(newest())) return files;
+  std::vector<Path> files = pointers();
   files.push_back(newest());
-  if (has_pointer_ && fs::is_regular_file(pointer_beside())) files.push_back(pointer_beside());
+  for (const auto& [step, file] : numbered()) files.push_back(file);
+  std::erase_if(files, [](const Path& file) { return !fs::is_regular_file(file); });
   return files;
+}
+
+bool Checkpoints::include(const Path& file) const {
+  const auto is_it = [&](const Path& own) { return fs::equivalent(own, file); };
+  const auto is_like_it = [&](const Path& own) {
+    return fs::file_size(own) == fs::file_size(file) && read_file(own) == read_file(file);
+  };
+  const std::vector<Path> all = files();
+  return std::ranges::any_of(all, is_it) || std::ranges::any_of(all, is_like_it);
+}
+
+void naming_previous(const Path& file, FunctionRef<void()> read, const Path& folder) {
+  try {
+    read();
+  } catch (const std::exception& error) {
+    const std::optional<Path> previous = intact_before(file, folder);
+    if (!previous || is_intact(file)) throw;
+    throw Error("{}. The last intact checkpoint is {}", error.what(), previous->string());
+  }
 }
 
 Path find_model(const Path& path) {

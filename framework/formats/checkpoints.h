@@ -20,19 +20,22 @@ class Checkpoints {
   /// names them.
   Checkpoints of_average(std::int64_t keep) const;
 
-  /// Makes the folders, and throws now if saving would fail for lack of a place to write.
-  void prepare() const;
+  /// What a run has to lock. The numbered files are there once, without a number.
+  std::vector<Path> names() const;
 
-  /// Returns the path of the numbered file.
+  /// Returns the path of the numbered file. The folders must exist.
   Path save(std::int64_t step, std::span<const Head> heads, const State& training) const;
 
   /// The files that exist, numbered or not.
   std::vector<Path> files() const;
+  /// Whether that is one of them, or a copy of one.
+  bool include(const Path& file) const;
 
  private:
   std::map<std::int64_t, Path> numbered() const;
+  Path unnumbered_file() const { return folder_ / newest().filename(); }
   Path numbered_file(std::int64_t step) const;
-  Path pointer_beside() const;
+  std::vector<Path> pointers() const;
   Path newest() const { return prefix_.string() + suffix_; }
 
   Path prefix_;
@@ -41,6 +44,10 @@ class Checkpoints {
   std::string suffix_;
   bool has_pointer_ = true;
 };
+
+/// Runs `read`. If that fails because `file` is a damaged checkpoint, the message also names the
+/// last intact one before it, which is looked for in `folder`, or else beside it.
+void naming_previous(const Path& file, FunctionRef<void()> read, const Path& folder = {});
 
 /// The file that a user means: the path itself, the path with a model's suffix added, or, for a
 /// folder, its newest checkpoint.

@@ -36,20 +36,22 @@ std::string_view up_to_step(std::string_view text, std::int64_t last) {
   return text.substr(0, kept);
 }
 
+/// Leaves the file ready for the line that follows `steps_done`, and returns its path.
+Path rewound(Path path, const std::string& columns, std::int64_t steps_done) {
+  const bool has_lines = std::filesystem::exists(path) && !is_device(path);
+  std::string text(has_lines ? up_to_step(read_text(path), steps_done) : "");
+  // If the loss has gained or lost a term, the lines that follow need a header of their own.
+  const std::size_t last_header = std::min(text.rfind("# step"), text.size());
+  if (!std::string_view(text).substr(last_header).starts_with(columns)) text += columns;
+  write_file(path, text);
+  return path;
+}
+
 }  // namespace
 
 LearningCurve::LearningCurve(Path path, const std::vector<Section>& sections,
                              std::int64_t steps_done)
-    : path_(std::move(path)) {
-  std::string text(std::filesystem::exists(path_) ? up_to_step(read_text(path_), steps_done) : "");
-  // If the loss has gained or lost a term, the lines that follow need a header of their own.
-  const std::string columns = header(sections);
-  const std::size_t last_header = std::min(text.rfind("# step"), text.size());
-  if (!std::string_view(text).substr(last_header).starts_with(columns)) text += columns;
-  if (path_.has_parent_path()) std::filesystem::create_directories(path_.parent_path());
-  write_file(path_, text);
-  file_.open(path_, std::ios::app);
-}
+    : file_(rewound(std::move(path), header(sections), steps_done)) {}
 
 void LearningCurve::add(std::int64_t step, const std::vector<Report>& reports,
                         double learning_rate) {
@@ -61,8 +63,7 @@ void LearningCurve::add(std::int64_t step, const std::vector<Report>& reports,
       line += fmt::format(" {:>11.2e}", training.columns[column]);
     }
   }
-  file_ << line << fmt::format("   {:8.1e}\n", learning_rate) << std::flush;
-  if (!file_) throw Error("cannot write {}", path_.string());
+  file_.append(line + fmt::format("   {:8.1e}\n", learning_rate));
 }
 
 }  // namespace deepwell

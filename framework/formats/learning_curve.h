@@ -1,6 +1,5 @@
 #pragma once
 
-#include <fstream>
 #include <optional>
 
 #include "deepwell/base/files.h"
@@ -23,10 +22,11 @@ class LearningCurve {
   LearningCurve(Path path, const std::vector<Section>& sections, std::int64_t steps_done);
 
   void add(std::int64_t step, const std::vector<Report>& reports, double learning_rate);
+  /// Before a checkpoint, so that a restart finds every line up to it.
+  void sync() const { file_.sync(); }
 
  private:
-  Path path_;
-  std::ofstream file_;
+  GrowingFile file_;
 };
 
 }  // namespace deepwell

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "deepwell/formats/checkpoints.h"
 #include "deepwell/formats/deepmd/convert.h"
 #include "deepwell/formats/dw_file.h"
 #include "deepwell/tensorflow/potentials/rebuild.h"
@@ -26,23 +27,27 @@ ModelFile parse_model_file(const Path& path, std::string_view start, const std::
   const auto is_control = [](unsigned char byte) { return byte < ' ' && std::isspace(byte) == 0; };
   if (start.empty() || std::ranges::any_of(start, is_control)) {
     throw Error(
-        "it is not a .dw, .dp, .yaml, .pb, .pt or .pth model. DeePMD-kit converts its other "
-        "formats: "
-        "dp convert-backend {} model.dp",
+        "it is not a .dw, .dp, .yaml, .pb, .pt or .pth model, or it is damaged. DeePMD-kit "
+        "converts its other formats: dp convert-backend {} model.dp",
         path.filename().string());
   }
   return {deepmd::import_model(deepmd::parse_yaml_tree(read_text(path)))};
+}
+
+void reading(const Path& path, FunctionRef<void()> read) {
+  naming_previous(path, [&] { within(path.string(), read); });
 }
 
 }  // namespace
 
 ModelFile read_model_file(const Path& path, const std::string& head) {
   const std::string start = read_file(path, kStartBytes);
-  return within(path.string(), [&] {
-    ModelFile file = parse_model_file(path, start, head);
+  ModelFile file;
+  reading(path, [&] {
+    file = parse_model_file(path, start, head);
     check_loaded(*file.model, path.string());
-    return file;
   });
+  return file;
 }
 
 std::unique_ptr<Model> load_model(const Path& path, const std::string& head) {
@@ -51,10 +56,12 @@ std::unique_ptr<Model> load_model(const Path& path, const std::string& head) {
 
 std::vector<std::string> model_heads(const Path& path) {
   const std::string start = read_file(path, kStartBytes);
-  return within(path.string(), [&] {
-    if (deepmd::looks_like_torch(start)) return head_names(deepmd::read_torch(path).model_params);
-    return head_names(looks_like_dw(start) ? parse_dw(read_file(path)).config.at("model") : Json());
+  Json section;
+  reading(path, [&] {
+    if (deepmd::looks_like_torch(start)) section = deepmd::read_torch(path).model_params;
+    if (looks_like_dw(start)) section = parse_dw(read_file(path)).config.at("model");
   });
+  return head_names(section);
 }
 
 bool is_deepmd_name(const Path& path) {

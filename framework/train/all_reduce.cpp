@@ -6,6 +6,7 @@
 
 #include "deepwell/atoms/neighbors.h"
 #include "deepwell/base/threads.h"
+#include "deepwell/train/blame.h"
 
 namespace deepwell {
 namespace {
@@ -71,17 +72,11 @@ StepPlan AllReduce::draw(Course& course, std::int64_t steps_done) const {
 
 Strategy::Advance AllReduce::take(StepPlan plan, Learner& learner) {
   Learner::Outcome outcome = learner.compute(plan);
-  if (!std::isfinite(outcome.tally[0])) blame_frames(plan, outcome.is_finite);
+  if (!std::isfinite(outcome.tally[0]))
+    throw Error("the loss of step {} is not finite, on {}", plan.number,
+                frame_at_fault(learner, plan));
   learner.update(plan);
   return {{{std::move(plan), std::move(outcome.tally)}}, outcome.stop};
-}
-
-/// All processes throw the same, so the message does not depend on which is the first to end.
-void AllReduce::blame_frames(const StepPlan& plan, bool own_loss_is_finite) {
-  const std::vector<double> finite =
-      exchange_.gather(std::array{own_loss_is_finite ? 1.0 : 0.0}).to_vector();
-  throw Error("the loss of step {} is not finite, on {}", plan.number,
-              describe_batch(plan.batches[std::ranges::min_element(finite) - finite.begin()]));
 }
 
 void balance(Batches& batches, FunctionRef<double(const Frame*)> work_of) {
@@ -106,11 +101,6 @@ void balance(Batches& batches, FunctionRef<double(const Frame*)> work_of) {
     dealt[index].push_back(frame);
   }
   batches = std::move(dealt);
-}
-
-std::string describe_batch(FrameList frames) {
-  if (frames.size() == 1) return frames[0]->origin;
-  return fmt::format("{} or one of the {} frames with it", frames[0]->origin, frames.size() - 1);
 }
 
 }  // namespace deepwell

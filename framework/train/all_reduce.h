@@ -20,7 +20,6 @@ class AllReduce final : public Strategy {
 
  private:
   void measure_work(const TaskSetup& task);
-  [[noreturn]] void blame_frames(const StepPlan& plan, bool own_loss_is_finite);
 
   Exchange& exchange_;
   /// For the tasks whose frames can be dealt anew.
@@ -29,8 +28,5 @@ class AllReduce final : public Strategy {
 
 /// Deals the frames anew, to as many batches, if that leaves less work in the one with the most.
 void balance(Batches& batches, FunctionRef<double(const Frame*)> work_of);
-
-/// Names the frames, for a message.
-std::string describe_batch(FrameList frames);
 
 }  // namespace deepwell

@@ -6,6 +6,7 @@
 #include <unordered_set>
 
 #include "deepwell/graph/ops.h"
+#include "deepwell/train/blame.h"
 #include "deepwell/train/stop.h"
 
 namespace deepwell {
@@ -159,7 +160,8 @@ void Learner::measure_gradients(std::size_t task) {
 
 void Learner::update(const StepPlan& plan) {
   measure_gradients(plan.task);
-  check_squared_norm(squared_norm_, plan.number);
+  if (!std::isfinite(squared_norm_.item()))
+    throw Error("the gradient of step {} is not finite, on {}", plan.number, list_frames(plan));
   move_weights(plan);
 }
 

@@ -173,18 +173,14 @@ std::vector<Trained> Optimizer::take_shard(const OptimizerSettings& settings,
   return trained;
 }
 
-void check_squared_norm(const Array& squared_norm, std::int64_t step) {
-  if (!std::isfinite(squared_norm.item()))
-    throw Error("the gradient of step {} is not finite", step);
-}
-
 void Optimizer::measure() {
   if (norm_) norm_->run();
 }
 
 void Optimizer::step(double learning_rate) {
   measure();
-  check_squared_norm(own_squares_, steps_.as<std::int64_t>()[0] + 1);
+  if (!std::isfinite(own_squares_.item()))
+    throw Error("the gradient of step {} is not finite", steps_.as<std::int64_t>()[0] + 1);
   step(learning_rate, own_squares_);
 }
 

@@ -23,9 +23,6 @@ struct OptimizerSettings {
   void read_older_keys(Options& training);
 };
 
-/// Throws unless it is finite. `step` counts from 1.
-void check_squared_norm(const Array& squared_norm, std::int64_t step);
-
 /// Moves parameters along their gradients. Its rules are tensor code, compiled into one Program.
 class Optimizer {
  public:

@@ -1,8 +1,11 @@
 #include "deepwell/train/task.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <utility>
+
+#include "deepwell/train/blame.h"
 
 namespace deepwell {
 
@@ -45,6 +48,9 @@ std::optional<Errors> Task::validate(double rate_ratio) {
     if (!exchange_.takes(index)) continue;
     std::ranges::transform(sums, objective_.evaluate(batches[index], rate_ratio, total_frames),
                            sums.begin(), std::plus());
+    if (std::isfinite(sums[0])) continue;
+    throw Error("the validation loss is not finite, on {}",
+                frame_at_fault(objective_, batches[index], rate_ratio));
   }
   exchange_.sum(total);
   return loss().errors(sums);

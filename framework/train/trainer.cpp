@@ -50,10 +50,13 @@ std::int64_t Trainer::weight_count() const {
   return count;
 }
 
-void Trainer::step(std::int64_t most) {
+void Trainer::step(std::int64_t most) try {
   if (most > 1 && sprint_ && strategy_ == &all_reduce_)
     return sprint(std::min(most, Sprint::kMostSteps));
   record(strategy_->advance(course_, learner_, steps_done()), /*is_averaged=*/false);
+} catch (const Error&) {
+  suspects_.check(learner_);  // With such weights, any frame would seem to be at fault.
+  throw;
 }
 
 void Trainer::sprint(std::int64_t count) {
@@ -72,6 +75,7 @@ void Trainer::record(Strategy::Advance advance, bool is_averaged) {
   for (auto& [plan, tally] : advance.steps) {
     rate_ = plan.rate;
     last_task_ = plan.task;
+    suspects_.add(std::move(plan), tally[0]);
     tasks_[last_task_].record(std::move(tally));
     if (weight_average_ && !is_averaged) weight_average_->update();
     ++steps_done_.as<std::int64_t>()[0];
@@ -79,7 +83,7 @@ void Trainer::record(Strategy::Advance advance, bool is_averaged) {
   is_stopping_ = advance.stop;
 }
 
-std::vector<Report> Trainer::report() {
+std::vector<Report> Trainer::report() try {
   std::vector<Report> reports;
   reports.reserve(tasks_.size());
   for (Task& task : tasks_) {
@@ -87,6 +91,9 @@ std::vector<Report> Trainer::report() {
         {task.take_reported_errors(), task.validate(rate_ / input_.learning_rate.start_lr)});
   }
   return reports;
+} catch (const Error&) {
+  suspects_.check(learner_);
+  throw;
 }
 
 State Trainer::with_shared_state(State state) const {
@@ -105,6 +112,7 @@ State Trainer::with_shared_state(State state) const {
 }
 
 State Trainer::state() {
+  suspects_.check(learner_);
   State state = with_shared_state(learner_.gathered_state());
   for (Task& task : tasks_) state[prefix_of(task) + kTables] = task.table_states();
   return state;

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "deepwell/train/all_reduce.h"
+#include "deepwell/train/blame.h"
 #include "deepwell/train/sprint.h"
 #include "deepwell/train/task.h"
 
@@ -51,13 +52,14 @@ class Trainer {
   const std::deque<Task>& tasks() const { return tasks_; }
   const Course& course() const { return course_; }
   Learner& learner() { return learner_; }
-  /// A line of the learning curve. It draws validation batches.
+  /// A line of the learning curve. It draws validation batches, and throws if their loss is not
+  /// finite.
   std::vector<Report> report();
   /// Null without enable_ema.
   WeightAverage* weight_average() { return weight_average_ ? &*weight_average_ : nullptr; }
 
   /// With the models, all that an exact restart needs, on any number of processes. Every process
-  /// must call these.
+  /// must call these. state() throws if a weight or a moment is not finite.
   State state();
   void restore(State state);
 
@@ -83,6 +85,7 @@ class Trainer {
   Array steps_done_ = Array::scalar(std::int64_t{0});
   double rate_;
   std::size_t last_task_ = 0;
+  Suspects suspects_;
   bool is_stopping_ = false;
 };
 

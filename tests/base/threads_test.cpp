@@ -30,6 +30,27 @@ TEST_CASE("every task runs once, also when calls nest or come from two threads")
   CHECK(std::ranges::all_of(runs, [](const std::atomic<int>& count) { return count == 100; }));
 }
 
+TEST_CASE("what tasks write is seen by the next job, while another thread resizes the pool") {
+  std::atomic<bool> is_done = false;
+  std::thread resizer([&] {
+    for (int turn = 0; !is_done; std::this_thread::sleep_for(std::chrono::milliseconds(1)))
+      set_thread_count(2 + turn++ % 4);
+  });
+  constexpr int kRounds = 500;
+  std::vector<int> before(16);  // Not atomic: only the pool orders the accesses.
+  std::vector<int> after(16);
+  for (int round = 0; round < kRounds; ++round) {
+    parallel_for(16, [&](std::int64_t index) {
+      std::this_thread::yield();  // Or the caller would be done before a worker arrives.
+      after[index] = before[(index + 5) % 16] + 1;
+    });
+    before.swap(after);
+  }
+  is_done = true;
+  resizer.join();
+  CHECK(before == std::vector(16, kRounds));
+}
+
 TEST_CASE("the error of the lowest failing task reaches the caller, and the pool lives on") {
   set_thread_count(3);
   const auto fail_from_7 = [](std::int64_t index) {

@@ -59,6 +59,17 @@ void Workspace::write_input(const Path& name, std::string_view patch) const {
   write(name, input.dump(2));
 }
 
+void Workspace::write_tiny_input(const Path& name, std::string_view patch) const {
+  Json changes = Json::parse(R"({
+    "model": {"type_map": ["C", "H", "O"], "descriptor": {"neuron": [2, 4], "axis_neuron": 2},
+              "fitting_net": {"neuron": [4]}},
+    "loss": {"start_pref_v": 0, "limit_pref_v": 0}})");
+  for (const char* part : {"training_data", "validation_data"})
+    changes["training"][part]["systems"] = data("ethanol/validation.xyz");
+  changes.merge_patch(Json::parse(patch));
+  write_input(name, changes.dump());
+}
+
 std::string reference(std::string_view relative) {
   return (shared_path("reference/models") / relative).string();
 }

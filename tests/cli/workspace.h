@@ -32,6 +32,8 @@ class Workspace : public ScratchFolder {
   /// Writes an input for 12 steps of a small model on the shipped water, changed by a JSON merge
   /// patch.
   void write_input(const Path& name, std::string_view patch = "{}") const;
+  /// The same for a far smaller model on the shipped ethanol, whose checkpoints have 11 kB.
+  void write_tiny_input(const Path& name, std::string_view patch = "{}") const;
 
   std::string read(const Path& name) const { return read_file(*this / name); }
   bool has(const Path& name) const { return std::filesystem::exists(*this / name); }

@@ -1,10 +1,9 @@
-#include <H5FDcore.h>
-
 #include <algorithm>
 #include <cmath>
 #include <highfive/H5File.hpp>
 #include <highfive/H5Utility.hpp>
 
+#include "deepwell/base/hdf5_image.h"
 #include "deepwell/formats/config_file.h"
 #include "deepwell/formats/deepmd/tree.h"
 #include "deepwell/formats/nested_lists.h"
@@ -33,22 +32,6 @@ HighFive::DataType hdf5_type(DType dtype) {
   if (dtype == DType::int64) return HighFive::create_datatype<std::int64_t>();
   if (dtype == DType::float32) return HighFive::create_datatype<float>();
   return HighFive::create_datatype<double>();
-}
-
-/// Builds a file without touching the disk, so that it can be put in place atomically.
-struct InMemory {
-  static void apply(hid_t properties) {
-    H5Pset_fapl_core(properties, /*increment=*/16 << 20, /*backing_store=*/false);
-  }
-};
-
-std::string image_of(HighFive::File& file) {
-  file.flush();
-  const ssize_t size = H5Fget_file_image(file.getId(), nullptr, 0);
-  std::string image(std::max<ssize_t>(size, 0), '\0');
-  if (size <= 0 || H5Fget_file_image(file.getId(), image.data(), image.size()) != size)
-    throw Error("HDF5 could not assemble the file");
-  return image;
 }
 
 /// JSON would turn them into null.
@@ -90,9 +73,7 @@ Tree read_dp(const Path& path) {
 
 void write_dp(const Path& path, const Tree& tree) {
   const HighFive::SilenceHDF5 quiet;
-  HighFive::FileAccessProps access;
-  access.add(InMemory());
-  HighFive::File file(path.string() + ".memory", HighFive::File::Truncate, access);
+  HighFive::File file = hdf5_in_memory(path);
 
   int count = 0;
   const Json root = tree.map_variables([&](const Json& variable) -> Json {

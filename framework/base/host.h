@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace deepwell {
+
+std::string host_name();
+
+}  // namespace deepwell
