@@ -4,6 +4,8 @@ project(deepwell VERSION 0.1.0 LANGUAGES C CXX) # FindHDF5 needs C.
 option(DEEPWELL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 option(DEEPWELL_WERROR "Treat compiler warnings as errors" OFF)
 option(DEEPWELL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(DEEPWELL_FUZZ "Build the fuzzer, with Clang" OFF)
+option(DEEPWELL_RACES "Build with ThreadSanitizer" OFF)
 option(DEEPWELL_PYTHON "Build the Python package" OFF)
 set(DEEPWELL_LAMMPS "" CACHE PATH "The LAMMPS, installed or as source, to build the plugin for")
 set(DEEPWELL_CUDA_TOOLKIT "" CACHE PATH "The CUDA toolkit, for the tests' emulated GPU alone")

@@ -24,6 +24,11 @@ if(DEEPWELL_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
+if(DEEPWELL_RACES)
+  # GCC warns of Asio's fences, which only add to the order that its mutexes give.
+  add_compile_options(-fsanitize=thread $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  add_link_options(-fsanitize=thread)
+endif()
 
 # deepwell_layer(NAME SOURCES ... [USES layers...] [PUBLIC libraries...] [PRIVATE libraries...])
 #

@@ -3,7 +3,6 @@
 #include <zip.h>
 
 #include <algorithm>
-#include <catch2/catch_test_macros.hpp>
 #include <map>
 #include <string>
 #include <vector>
@@ -77,7 +76,7 @@ inline void write_archive(const Path& path, const std::string& value,
                                     zip_source_buffer(archive, bytes.data(), bytes.size(), 0), 0);
     zip_set_file_compression(archive, index, compression, 0);
   }
-  REQUIRE(zip_close(archive) == 0);
+  if (zip_close(archive) != 0) throw_write_error(path);
 }
 
 }  // namespace deepwell::testing::pickles
