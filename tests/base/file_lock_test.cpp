@@ -40,15 +40,14 @@ TEST_CASE_METHOD(LockedFolder, "the lock of a process that died on this host is 
 }
 
 TEST_CASE_METHOD(LockedFolder, "a holder that flock does not see keeps its lock while it beats") {
-  {
-    std::atomic<bool> is_alive = true;
-    sign_as("elsewhere");
-    const auto holder = std::async(std::launch::async, [&] {
-      for (int beats = 1; is_alive; std::this_thread::sleep_for(5ms)) sign_as("elsewhere", beats++);
-    });
-    CHECK_FAILS(FileLock(files, 2s), "process 77 on elsewhere");
-    is_alive = false;
-  }
+  std::atomic<bool> is_alive = true;
+  sign_as("elsewhere");
+  std::thread holder([&] {
+    for (int beats = 1; is_alive; std::this_thread::sleep_for(5ms)) sign_as("elsewhere", beats++);
+  });
+  CHECK_FAILS(FileLock(files, 2s), "process 77 on elsewhere");
+  is_alive = false;
+  holder.join();
   CHECK_NOTHROW(FileLock(files, 50ms));
 }
 

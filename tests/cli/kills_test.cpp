@@ -36,7 +36,7 @@ void kill_and_resume(int kills) {
     CAPTURE(moment);
     CHECK_FALSE(killed.says("ERROR"));
     // Without a checkpoint it has started afresh, and set aside what it found.
-    CHECK(workspace.run("diff -r -x 'previous-run-*' unbroken run").log == std::string());
+    workspace.succeed("diff -r -x 'previous-run-*' unbroken run");
     continued += resumed.says("continuing") ? 1 : 0;
   }
   fmt::print("{} of {} killed runs had a checkpoint to continue from\n", continued, kills);
