@@ -24,7 +24,11 @@ CommandLine::CommandLine()
     : app("Deepwell trains and tests machine-learned interatomic potentials.", "deepwell") {
   app.option_defaults()->always_capture_default();
   app.set_version_flag("--version", "Deepwell " DEEPWELL_VERSION);
-  app.require_subcommand(1);
+  // Required by CLI11 itself, its absence would be reported in place of an unknown word.
+  app.require_subcommand(0, 1);
+  app.callback([this] {
+    if (!chosen) throw CLI::RequiredError::Subcommand(1);
+  });
   // Scripts written for `dp` name a back end, of which there is only one here.
   app.add_flag("--pt,--pytorch",
                "Name files .pt and .pth, as DP-GEN expects; they hold our format");

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <numeric>
 #include <unordered_set>
 
+#include "deepwell/atoms/geometry_limits.h"
 #include "deepwell/graph/rewrite.h"
 
 // The batch's atoms are some of the domain's own, the centres. An edge leads to a site. The sites
@@ -85,9 +87,27 @@ bool passes_messages(const Model& model) {
                              [&](const Tensor& node) { return is_neighbor_list(batch, node); });
 }
 
-std::int64_t centres_at_a_time(const Batch& batch, const Backend& backend) {
-  return backend.batch_scale() *
-         (std::ranges::any_of(*batch.lists, &ListRequest::angles) ? 24 : 384);
+std::int64_t centres_at_a_time(const Batch& batch, const TabulatingProgram& program,
+                               const Backend& backend) {
+  const std::int64_t in_cache = std::ranges::any_of(*batch.lists, &ListRequest::angles) ? 24 : 384;
+  if (backend.batch_bytes() == 0) return in_cache;
+
+  constexpr std::int64_t kAtoms = 4096, kUsualBundles = 4;
+  constexpr double kDense = 0.12;  // Atoms per Å³. Water has 0.10, and iron 0.085.
+  Bindings per_atom;
+  for (std::size_t list = 0; list < batch.lists->size(); ++list) {
+    const NeighborRule& rule = (*batch.lists)[list].rule;
+    const double in_reach = kDense * 4 / 3 * std::numbers::pi * std::pow(rule.cutoff, 3);
+    const std::int64_t degree = std::min(
+        rule.capacity, static_cast<std::int64_t>(std::min<double>(in_reach, kMaxNeighbors)));
+    per_atom[list_item(list, "bundles")] = kUsualBundles;
+    per_atom[list_item(list, "edges")] = degree;
+    per_atom[list_item(list, "angles")] = degree * degree;
+  }
+  const std::int64_t bytes = program.expected_bytes([&](const std::string& symbol) {
+    return kAtoms * (per_atom.contains(symbol) ? per_atom.at(symbol) : 1);
+  });
+  return std::max(in_cache, kAtoms * backend.batch_bytes() / bytes);
 }
 
 struct DomainEvaluator::Compiled {
@@ -98,7 +118,8 @@ struct DomainEvaluator::Compiled {
             {trace(model, exchange)},
             [&](const Tensors& values) { return derive(model, values[0], relays, atom_virials); },
             exchange != nullptr ? Tables::never : tables, backend),
-        builder(model.batch_builder(batch, Overflow::warn_once)) {}
+        builder(model.batch_builder(batch, Overflow::warn_once)),
+        centres(centres_at_a_time(batch, program, backend)) {}
 
   Tensor trace(const Model& model, const HostMap* exchange) const {
     Tensor energies = model.atom_outputs(batch);
@@ -124,6 +145,7 @@ struct DomainEvaluator::Compiled {
   Batch batch;
   TabulatingProgram program;
   BatchBuilder builder;
+  std::int64_t centres;  // At a time.
 };
 
 DomainEvaluator::DomainEvaluator(const Model& model, Tables tables, const Backend& backend)
@@ -184,9 +206,7 @@ const DomainEvaluator::Share& DomainEvaluator::operator()(const Domain& domain, 
   site_of_.assign(atoms.size(), -1);
   const std::int64_t count = std::ssize(centres_);
   const std::int64_t batches =
-      passes_messages_
-          ? 1
-          : std::max<std::int64_t>(1, count / centres_at_a_time(chosen.batch, backend_));
+      passes_messages_ ? 1 : std::max<std::int64_t>(1, count / chosen.centres);
   for (std::int64_t batch = 0; batch < batches; ++batch) {
     const std::int64_t begin = count * batch / batches;
     evaluate(chosen, std::span(centres_).subspan(begin, count * (batch + 1) / batches - begin));

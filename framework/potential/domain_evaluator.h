@@ -11,9 +11,10 @@ namespace deepwell {
 /// Whether an atom's output depends on more of its neighbours than their types and places.
 bool passes_messages(const Model& model);
 
-/// For a model that has been traced on `batch`: enough centres to make its products
-/// efficient, and few enough for the last-level cache or a GPU's memory.
-std::int64_t centres_at_a_time(const Batch& batch, const Backend& backend);
+/// For a program that has been traced on `batch`: enough centres to make its products efficient,
+/// and few enough for the last-level cache or for a GPU's memory.
+std::int64_t centres_at_a_time(const Batch& batch, const TabulatingProgram& program,
+                               const Backend& backend);
 
 /// A compiled potential for the domains of an MD program. It must not outlive the model.
 ///

@@ -35,6 +35,7 @@ Evaluator::Evaluator(const Model& model, Tables tables, Extras extras, const Bac
       extras_(extras),
       program_(compile()),
       builder_(model.batch_builder(batch_, Overflow::warn_once)),
+      centres_(centres_at_a_time(batch_, program_, backend)),
       can_split_(model.output().is_energy && batch_.virtual_scales->empty() && !extras.descriptor) {
   builder_.search_on(backend);
 }
@@ -81,8 +82,7 @@ std::vector<Prediction> Evaluator::operator()(std::span<const Frame> frames) {
   for (auto next = list.begin(); next != list.end();) {
     const auto large =
         std::find_if(next, list.end(), [&](const Frame* frame) { return takes_in_parts(*frame); });
-    for (const FrameList batch : in_batches({next, large}, centres_at_a_time(batch_, backend_)))
-      evaluate(batch, predictions);
+    for (const FrameList batch : in_batches({next, large}, centres_)) evaluate(batch, predictions);
     next = large;
     if (next != list.end()) predictions.push_back(evaluate_in_parts(**next++));
   }
@@ -91,8 +91,7 @@ std::vector<Prediction> Evaluator::operator()(std::span<const Frame> frames) {
 
 bool Evaluator::takes_in_parts(const Frame& frame) {
   // A domain would take an atom of a negative type for absent, where a frame may not have one.
-  if (frame.size() < 2 * centres_at_a_time(batch_, backend_) || std::ranges::min(frame.types) < 0)
-    return false;
+  if (frame.size() < 2 * centres_ || std::ranges::min(frame.types) < 0) return false;
   if (!in_parts_ && can_split_) can_split_ = !passes_messages(model_);
   if (!in_parts_ && can_split_)
     in_parts_ = std::make_unique<DomainEvaluator>(model_, tables_, backend_);

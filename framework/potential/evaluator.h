@@ -63,6 +63,7 @@ class Evaluator {
   std::vector<Field> fields_;
   TabulatingProgram program_;
   BatchBuilder builder_;
+  std::int64_t centres_;                       // At a time.
   std::vector<Array> results_;                 // [field]
   std::unique_ptr<DomainEvaluator> in_parts_;  // Made for the first large frame.
   bool can_split_;

@@ -30,8 +30,8 @@ class Backend {
   virtual std::string name() const = 0;
   /// As in row_form.h.
   virtual std::int64_t fused_multiplications() const { return kMaxFusedMultiplications; }
-  /// How many times as much as a CPU it should be given at once.
-  virtual std::int64_t batch_scale() const { return 1; }
+  /// The memory that a batch should fill, if it may have any size. 0 where only the cache counts.
+  virtual std::int64_t batch_bytes() const { return 0; }
   /// Whether runs return before their work is done.
   virtual bool is_queued() const { return false; }
   /// Between arrays of one type and size, in order with the runs.

@@ -158,9 +158,19 @@ std::vector<Array> Program::run(const Feeds& feeds) {
 
 double Program::cost(const Feeds& feeds) {
   bind(feeds);
+  return cost_at(bindings_);
+}
+
+Bindings Program::bound(FunctionRef<std::int64_t(const std::string&)> value_of) const {
+  Bindings bindings = bindings_;
+  for (auto& [symbol, value] : bindings) value = value_of(symbol);
+  return bindings;
+}
+
+double Program::cost_at(const Bindings& bindings) const {
   double total = 0;
   for (const auto& [symbols, weight] : cost_) {
-    total += weight * static_cast<double>(symbols.value(bindings_));
+    total += weight * static_cast<double>(symbols.value(bindings));
   }
   return total;
 }

@@ -41,6 +41,9 @@ class Program {
 
   /// A rough measure of the time that a run would take, to choose between programs.
   double cost(const Feeds& feeds);
+  double cost_at(const Bindings& bindings) const;
+  /// Each symbol of the program, with the value that `value_of` gives it.
+  Bindings bound(FunctionRef<std::int64_t(const std::string&)> value_of) const;
 
   const Schedule& schedule() const { return schedule_; }
 

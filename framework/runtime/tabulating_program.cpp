@@ -5,6 +5,7 @@
 
 #include "deepwell/graph/projections.h"
 #include "deepwell/graph/tables.h"
+#include "deepwell/runtime/footprint.h"
 
 namespace deepwell {
 namespace {
@@ -52,6 +53,21 @@ void TabulatingProgram::keep_margin(double error) {
   constexpr double kMargin = 10;
   if (std::isfinite(error) && kMargin * error > 1)
     state.pieces = refined(state.pieces, kMargin * error);
+}
+
+std::int64_t TabulatingProgram::expected_bytes(
+    FunctionRef<std::int64_t(const std::string&)> extent_of) const {
+  constexpr std::int64_t kUsualPieces = 8;
+  const auto extents = [&](const Program& program) {
+    return program.bound([&](const std::string& symbol) {
+      return symbol == kPieces ? kUsualPieces : extent_of(symbol);
+    });
+  };
+  const auto cost = [&](const Program& program) { return program.cost_at(extents(program)); };
+  const bool tabulates =
+      tabulated_ && (tables_ == Tables::always || cost(*tabulated_) <= cost(plain_));
+  const Program& chosen = tabulates ? *tabulated_ : plain_;
+  return planned_memory(chosen.schedule(), extents(chosen)).total();
 }
 
 /// Also feeds their number of pieces.

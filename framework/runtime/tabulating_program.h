@@ -34,6 +34,9 @@ class TabulatingProgram {
   /// Refines the tables if such an error came near to the limit, or passed it.
   void keep_margin(double error);
 
+  /// About the memory that a run would take, with those extents and tables of a usual fineness.
+  std::int64_t expected_bytes(FunctionRef<std::int64_t(const std::string&)> extent_of) const;
+
   bool used_tables() const { return used_tables_; }
 
   State state;

@@ -142,6 +142,25 @@ TEST_CASE_METHOD(Workspace, "truncate_neighbors lets a new model drop neighbours
   CHECK(succeed("deepwell train input.json").says("The farthest are dropped"));
 }
 
+TEST_CASE_METHOD(Workspace, "a command or a device that there is not is named") {
+  write_input("input.json");
+  check_refused("deepwell", "subcommand is required");
+  check_refused("deepwell pretrained", "pretrained");
+  check_refused("deepwell train input.json --device gpu", "'gpu', not auto, cpu, cuda or cuda:N");
+  check_refused("DEEPWELL_DEVICE=cuda: deepwell train input.json", "DEEPWELL_DEVICE: the device");
+  // It lacks either the driver, or a GPU of that number.
+  check_refused("deepwell train input.json --device cuda:999", "CUDA");
+  CHECK_FALSE(has("lcurve.out"));
+  CHECK(succeed("DEEPWELL_DEVICE=cuda deepwell train input.json --device cpu").says("on cpu ("));
+}
+
+TEST_CASE_METHOD(Workspace, "min_pair_dist is taken for the training data alone") {
+  write_input("input.json", R"({"training": {"training_data": {"min_pair_dist": 2}}})");
+  check_refused("deepwell train input.json", "every frame has atoms closer");
+  write_input("input.json", R"({"training": {"validation_data": {"min_pair_dist": 0.5}}})");
+  check_refused("deepwell train input.json", "min_pair_dist");
+}
+
 TEST_CASE_METHOD(Workspace, "threads come from the flag, and else from OMP_NUM_THREADS") {
   write_input("input.json");
   CHECK(succeed("OMP_NUM_THREADS=3 deepwell train input.json").says("of 3 thread(s)"));

@@ -2,8 +2,8 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <set>
 
+#include "deepwell/potential/domain_evaluator.h"
 #include "deepwell/potential/edges.h"
-#include "deepwell/potential/evaluator.h"
 #include "support/errors.h"
 #include "support/numbers.h"
 #include "support/potentials.h"
@@ -95,6 +95,23 @@ TEST_CASE("a search on a GPU names coinciding atoms and a sel that is too small"
   roomy.search_on(backend_for("cuda"));
   frame.positions[5] = frame.positions[2];
   CHECK_FAILS(roomy.build(std::array{&frame}), "atoms 2 and 5 coincide");
+}
+
+TEST_CASE("a GPU takes more atoms at a time than the CPU, and fewer of a model that needs more") {
+  const auto centres = [](const std::string& name, const Backend& backend) {
+    Rng rng(4);
+    const std::unique_ptr<Model> model = testing::random_model(name, rng);
+    const Batch batch;
+    const auto derive = [&](const Tensors& values) {
+      return Tensors{model->observe(batch, values[0]).at(force_label())};
+    };
+    return centres_at_a_time(
+        batch, TabulatingProgram({model->atom_outputs(batch)}, derive, Tables::never, backend),
+        backend);
+  };
+  const Backend& gpu = backend_for("cuda");
+  CHECK(centres("se_e2_a", gpu) > 4 * centres("se_e2_a", cpu_backend()));
+  CHECK(centres("dpa4", gpu) < centres("se_e2_a", gpu) / 2);
 }
 
 TEST_CASE("options that the reference models lack give the CPU's predictions") {

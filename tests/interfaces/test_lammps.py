@@ -358,6 +358,7 @@ def test_masses_of_other_elements_stop_a_run_unless_the_types_are_named(models, 
         ("atomic 3", "O H", "'3' is not a keyword"),
         ("fparam 1", "O H", "takes 0 number(s) of fparam, but is given 1"),
         ("fparam_from_compute none", "O H", "there is no compute none"),
+        ("device gpu", "O H", "not auto, cpu, cuda or cuda:N"),
         ("ttm electrons", "O H", "ttm is not implemented"),
     ],
 )

@@ -117,6 +117,8 @@ def test_bad_arguments_are_named(models, model_with_parameters, tmp_path):
         model.eval([pair] * 600 + [[pair[0]] * 2], None, [0, 1])
     with pytest.raises(deepwell.Error, match="needs fparam"):
         deepwell.DeepPot(model_with_parameters).eval(pair, None, [0, 1], aparam=0)
+    with pytest.raises(deepwell.Error, match="CUDA"):
+        deepwell.DeepPot(models["se_e2_a"], device="cuda:999")
     model.close()
     with pytest.raises(deepwell.Error, match="closed"):
         model.eval(pair, None, [0, 1])

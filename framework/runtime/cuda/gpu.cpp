@@ -13,8 +13,8 @@ namespace {
 /// A thread computes an element of a fused product alone. For larger ones, tiles are faster.
 constexpr std::int64_t kFusedMultiplications = 2048;
 
-/// What a CPU's batch of the largest models takes, with room to spare.
-constexpr std::int64_t kBytesPerBatch = 512 << 20;
+/// A batch of twice this still has no tensor of 2^31 elements, unless one is most of it.
+constexpr std::int64_t kMostBatchBytes = std::int64_t{6} << 30;
 
 /// cuBLAS's manual recommends this for Hopper. With its own, it would allocate during a capture.
 constexpr std::int64_t kBlasWorkspace = 32 << 20;
@@ -155,7 +155,7 @@ Gpu::Gpu(int number) {
   const Lock lock(*this);
   std::size_t free = 0, total = 0;
   driver().cuMemGetInfo_v2(&free, &total);
-  batch_scale_ = std::max<std::int64_t>(1, static_cast<std::int64_t>(total) / kBytesPerBatch);
+  batch_bytes_ = std::min(static_cast<std::int64_t>(total / 8), kMostBatchBytes);
   // By default, the pool would hand its free memory back to the system at every wait.
   Handle pool = nullptr;
   std::uint64_t all = std::numeric_limits<std::uint64_t>::max();

@@ -43,7 +43,7 @@ class Gpu final : public Backend {
   std::unique_ptr<Executable> compile(const Schedule& schedule) const override;
   std::string name() const override { return name_; }
   std::int64_t fused_multiplications() const override;
-  std::int64_t batch_scale() const override { return batch_scale_; }
+  std::int64_t batch_bytes() const override { return batch_bytes_; }
   bool is_queued() const override { return true; }
   void copy(const Array& source, const Array& target) const override;
 
@@ -88,7 +88,7 @@ class Gpu final : public Backend {
   std::string name_;
   Uuid uuid_{};
   int capability_ = 0;  // 90 for 9.0.
-  std::int64_t processors_ = 0, batch_scale_ = 1;
+  std::int64_t processors_ = 0, batch_bytes_ = 0;
   std::int64_t* fault_ = nullptr;  // In the host's memory.
 
   mutable std::recursive_mutex mutex_;
