@@ -65,7 +65,7 @@ TEST_CASE("a small file that describes a huge model is refused before that is bu
   const testing::ScratchFolder folder;
   const Json section =
       Json::parse(R"({"type_map": ["H"], "descriptor": {"type": "se_e2_a", "sel": [1]},
-                                       "fitting_net": {"neuron": [65536, 65536]}})");
+                                       "fitting_net": {"neuron": [30000, 30000]}})");
   write_dw(folder / "a.dw", {{{"model", section}}});
   CHECK_FAILS(load_model(folder / "a.dw"), "far more data than a file of its size");
   CHECK_FAILS(deepmd::import_model(deepmd::TorchModel{section}, ""), "far more data");
