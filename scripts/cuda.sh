@@ -37,9 +37,9 @@ pack_bundle() {
   rm -rf "$bundle"
   mkdir -p "$bundle"/{bin,lib,shared/reference,shared/deepmd-examples,source/tests/support}
   cp "${programs[@]/#/$root/build/bin/}" "$bundle/bin"
-  ldd "$bundle"/bin/* | awk -v ours="$prefix/" 'index($3, ours) == 1 { print $3 }' | sort -u |
-    xargs cp --target-directory "$bundle/lib"
-  "$prefix"/bin/*-strip "$bundle"/bin/* "$bundle"/lib/*
+  ldd "$bundle"/bin/* | awk -v ours="$prefix/" 'index($3, ours) == 1 { print $3 }' |
+    xargs realpath --no-symlinks | sort -u | xargs cp --target-directory "$bundle/lib"
+  "$("$prefix/bin/gcc" -print-prog-name=strip)" "$bundle"/bin/* "$bundle"/lib/*
   cp -r "$DEEPWELL_SHARED/reference/models" "$bundle/shared/reference"
   cp -r "$DEEPWELL_SHARED/deepmd-examples/water" "$bundle/shared/deepmd-examples"
   chmod -R u+w "$bundle"

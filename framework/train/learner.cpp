@@ -138,7 +138,7 @@ Learner::Outcome Learner::compute(const StepPlan& plan) {
   std::ranges::copy(own, sums.begin());
   sums.back() = stop_requested() ? 1 : 0;
   exchange_.sum(message);
-  return {{sums.begin(), sums.end() - 1}, std::isfinite(own[0]), sums.back() > 0};
+  return {{sums.begin(), sums.end() - 1}, sums.back() > 0};
 }
 
 void Learner::queue_step(const StepPlan& plan, const Array& record) {

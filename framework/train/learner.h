@@ -19,8 +19,6 @@ class Learner {
   struct Outcome {
     /// Of the loss, over all processes.
     std::vector<double> tally;
-    /// Whether this process's own batch has a finite loss.
-    bool is_finite;
     /// Whether any process has been asked to stop.
     bool stop;
   };

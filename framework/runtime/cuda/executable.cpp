@@ -59,6 +59,7 @@ class GpuExecutable final : public Executable {
   GpuExecutable(const Gpu& gpu, const Schedule& schedule) : gpu_(gpu), schedule_(schedule) {}
   GpuExecutable(const GpuExecutable&) = delete;
   GpuExecutable& operator=(const GpuExecutable&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): the driver has been loaded already.
   ~GpuExecutable() override {
     const Gpu::Lock lock(gpu_);
     plans_.clear();

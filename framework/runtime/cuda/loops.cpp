@@ -59,7 +59,7 @@ std::optional<std::string> literal_for(const Buffer& buffer) {
 class LoopWriter {
  public:
   /// Without `rows`, the instruction's result counts as one row.
-  LoopWriter(const std::vector<const Instruction*>& instructions, std::optional<Extent> rows,
+  LoopWriter(const std::vector<const Instruction*>& instructions, const std::optional<Extent>& rows,
              Places& places)
       : places_(places), out_(places, Job::Kind::loops), rows_(rows.value_or(1)) {
     for (const Instruction* instruction : instructions) {

@@ -30,7 +30,7 @@ struct Fiber {
   State state = State::done;
 };
 
-std::deque<Fiber> fibers;
+std::deque<Fiber> fibers;  // NOLINT(bugprone-throwing-static-initialization): they may not move.
 std::jmp_buf scheduler;
 void (*current_kernel)(void**);
 void** current_arguments;

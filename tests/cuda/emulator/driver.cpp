@@ -106,10 +106,10 @@ void drain(CUstream stream) { run_until(stream, ~std::size_t{0}); }
 void check_range(const void* begin, std::size_t bytes) {
   const std::scoped_lock lock(mutex);
   const auto address = reinterpret_cast<CUdeviceptr>(begin);
-  auto holder = allocations().upper_bound(address);
+  const auto after = allocations().upper_bound(address);
   if (bytes == 0) return;
-  if (holder == allocations().begin() ||
-      (--holder, address + bytes > holder->first + holder->second))
+  if (after == allocations().begin() ||
+      address + bytes > std::prev(after)->first + std::prev(after)->second)
     fail("a library call reaches outside an allocation");
 }
 

@@ -15,11 +15,16 @@
 #define UNARY(name)                                                    \
   static inline float name(float x) { return __builtin_##name##f(x); } \
   static inline double name(double x) { return __builtin_##name(x); }
-UNARY(atan)
-UNARY(cos) UNARY(erf) UNARY(exp) UNARY(floor) UNARY(log) UNARY(sin) UNARY(sqrt)
-    UNARY(tanh) static inline float fmod(float a, float b) {
-  return __builtin_fmodf(a, b);
-}
+UNARY(atan);
+UNARY(cos);
+UNARY(erf);
+UNARY(exp);
+UNARY(floor);
+UNARY(log);
+UNARY(sin);
+UNARY(sqrt);
+UNARY(tanh);
+static inline float fmod(float a, float b) { return __builtin_fmodf(a, b); }
 static inline double fmod(double a, double b) { return __builtin_fmod(a, b); }
 static inline float fma(float a, float b, float c) { return __builtin_fmaf(a, b, c); }
 static inline double fma(double a, double b, double c) { return __builtin_fma(a, b, c); }
